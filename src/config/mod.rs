@@ -1,0 +1,258 @@
+//! The settings, and their defaults. `config.toml` documents each one.
+
+mod environment;
+mod load;
+mod values;
+
+use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf};
+
+use etcetera::BaseStrategy;
+use ipnet::IpNet;
+use jiff::tz::TimeZone;
+use serde::Deserialize;
+
+pub use values::{Interval, Secret, WebUrl};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    #[serde(deserialize_with = "values::zone")]
+    pub timezone: Option<TimeZone>,
+    pub token: Option<Secret>,
+    pub server: Server,
+    pub database: Database,
+    pub log: Log,
+    pub calendar: Calendar,
+    pub feeds: Vec<Feed>,
+    pub docmost: Docmost,
+    pub llm: Llm,
+    pub chat: Chat,
+    pub tools: Tools,
+    pub audit: Audit,
+    pub limits: Limits,
+    /// What loading passed over, to be logged once logging is up.
+    #[serde(skip)]
+    pub notices: Vec<String>,
+}
+
+impl Config {
+    /// The user's zone.
+    pub fn zone(&self) -> TimeZone {
+        self.timezone.clone().unwrap_or_else(|| TimeZone::try_system().unwrap_or(TimeZone::UTC))
+    }
+}
+
+/// Where the default database and the chat history live.
+pub fn data_dir() -> PathBuf {
+    etcetera::base_strategy::choose_native_strategy().map(|dirs| dirs.data_dir().join("almanac")).unwrap_or_default()
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Server {
+    #[serde(deserialize_with = "values::address")]
+    pub listen: SocketAddr,
+    pub public_url: Option<WebUrl>,
+    #[serde(deserialize_with = "values::list")]
+    pub allowed_hosts: Vec<String>,
+    #[serde(deserialize_with = "values::networks")]
+    pub trusted_proxies: Vec<IpNet>,
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self { listen: ([127, 0, 0, 1], 8750).into(), public_url: None, allowed_hosts: vec![], trusted_proxies: vec![] }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Database {
+    pub url: Secret,
+}
+
+impl Default for Database {
+    fn default() -> Self {
+        Self { url: format!("sqlite://{}", data_dir().join("almanac.db").display()).into() }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Log {
+    pub level: Option<LogLevel>,
+    pub format: LogFormat,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogLevel {
+    Error,
+    Warn,
+    Info,
+    Debug,
+    Trace,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Calendar {
+    /// One feed, named `calendar`: what `CALENDAR_FEED_URL` sets.
+    pub url: Option<Secret>,
+    pub refresh: Interval,
+    pub timeout: Interval,
+}
+
+impl Default for Calendar {
+    fn default() -> Self {
+        Self { url: None, refresh: Interval::seconds(300), timeout: Interval::seconds(60) }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Feed {
+    pub name: String,
+    pub url: Secret,
+    pub refresh: Option<Interval>,
+    #[serde(deserialize_with = "values::zone")]
+    pub timezone: Option<TimeZone>,
+    pub username: Option<String>,
+    pub password: Option<Secret>,
+    #[serde(alias = "bearer_token")]
+    pub token: Option<Secret>,
+    pub user_agent: Option<String>,
+    pub headers: BTreeMap<String, Secret>,
+    pub ignore_robots: bool,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Docmost {
+    pub base_url: Option<WebUrl>,
+    pub public_url: Option<WebUrl>,
+    pub api_key: Option<Secret>,
+    pub email: Option<String>,
+    pub password: Option<Secret>,
+    pub default_space_id: Option<String>,
+    pub use_native_mcp: bool,
+    pub index: bool,
+    pub refresh: Interval,
+    pub timeout: Interval,
+}
+
+impl Default for Docmost {
+    fn default() -> Self {
+        Self {
+            base_url: None,
+            public_url: None,
+            api_key: None,
+            email: None,
+            password: None,
+            default_space_id: None,
+            use_native_mcp: false,
+            index: true,
+            refresh: Interval::seconds(120),
+            timeout: Interval::seconds(30),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Llm {
+    pub provider: Provider,
+    pub model: Option<String>,
+    pub base_url: Option<WebUrl>,
+    pub api_key: Option<Secret>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Provider {
+    #[default]
+    Anthropic,
+    Openai,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Chat {
+    pub instructions: Option<String>,
+    pub max_steps: u32,
+    pub max_turn_tokens: u64,
+    pub max_reply_tokens: u32,
+    pub context_tokens: usize,
+    pub timeout: Interval,
+}
+
+impl Default for Chat {
+    fn default() -> Self {
+        Self {
+            instructions: None,
+            max_steps: 12,
+            max_turn_tokens: 500_000,
+            max_reply_tokens: 8192,
+            context_tokens: 100_000,
+            timeout: Interval::seconds(300),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tools {
+    pub read_only: bool,
+    #[serde(deserialize_with = "values::list")]
+    pub disabled: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Audit {
+    pub keep: Interval,
+}
+
+impl Default for Audit {
+    fn default() -> Self {
+        Self { keep: Interval::seconds(90 * 86_400) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub feed_bytes: usize,
+    pub request_bytes: usize,
+    pub window_years: u16,
+    pub occurrences_per_series: usize,
+    pub occurrences_per_feed: usize,
+    pub client_timeout: Interval,
+    pub failed_logins_per_minute: u32,
+    pub chats_per_minute: u32,
+    pub token_requests_per_minute: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            feed_bytes: 64 << 20,
+            request_bytes: 4 << 20,
+            window_years: 10,
+            occurrences_per_series: 100_000,
+            occurrences_per_feed: 1_000_000,
+            client_timeout: Interval::seconds(20),
+            failed_logins_per_minute: 10,
+            chats_per_minute: 300,
+            token_requests_per_minute: 1200,
+        }
+    }
+}

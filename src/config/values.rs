@@ -1,0 +1,133 @@
+//! Setting types that need more than serde's own reading.
+
+use std::{
+    fmt,
+    net::{IpAddr, SocketAddr},
+    time::Duration,
+};
+
+use ipnet::IpNet;
+use jiff::{Span, SpanRelativeTo, tz::TimeZone};
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Deserializer, de::Error};
+use url::Url;
+
+/// Text that never shows in `Debug` output or in an error.
+#[derive(Clone, Debug, Default)]
+pub struct Secret(SecretString);
+
+impl Secret {
+    pub fn expose(&self) -> &str {
+        self.0.expose_secret()
+    }
+
+    /// `text` from another server, which may have echoed this secret back.
+    pub fn scrub(&self, text: &str) -> String {
+        if self.expose().is_empty() { text.to_owned() } else { text.replace(self.expose(), "[secret]") }
+    }
+}
+
+impl From<String> for Secret {
+    fn from(text: String) -> Self {
+        Self(text.into())
+    }
+}
+
+/// Text, or a number typed without quotes.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected text in quotes")]
+enum Scalar {
+    Text(String),
+    Number(i64),
+}
+
+fn scalar<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    Ok(match Scalar::deserialize(from)? {
+        Scalar::Text(text) => text,
+        Scalar::Number(number) => number.to_string(),
+    })
+}
+
+impl<'de> Deserialize<'de> for Secret {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        scalar(from).map(Self::from)
+    }
+}
+
+/// A length of time, from one second to a hundred years.
+#[derive(Clone, Copy, Debug)]
+pub struct Interval(pub Duration);
+
+impl Interval {
+    pub const fn seconds(seconds: u64) -> Self {
+        Self(Duration::from_secs(seconds))
+    }
+
+    pub fn millis(self) -> i64 {
+        self.0.as_millis() as i64
+    }
+}
+
+impl<'de> Deserialize<'de> for Interval {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let text = scalar(from)?;
+        let friendly = || text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok();
+        let seconds = text.parse().ok().or_else(|| friendly().map(|length| length.as_secs()));
+        match seconds {
+            Some(seconds @ 1..=3_155_760_000) => Ok(Self::seconds(seconds.unsigned_abs())),
+            _ => Err(D::Error::custom(format!("{text:?} is not a length of time; write it as 30s, 15m, 2h or 7d"))),
+        }
+    }
+}
+
+/// An http or https address without credentials, shown without a closing slash.
+#[derive(Clone, Debug)]
+pub struct WebUrl(pub Url);
+
+impl fmt::Display for WebUrl {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.0.as_str().trim_end_matches('/'))
+    }
+}
+
+impl<'de> Deserialize<'de> for WebUrl {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let is_plain = |url: &Url| url.username().is_empty() && url.password().is_none() && url.query().is_none();
+        match Url::parse(&scalar(from)?) {
+            Ok(url) if matches!(url.scheme(), "http" | "https") && is_plain(&url) => Ok(Self(url)),
+            _ => Err(D::Error::custom("expected an address such as https://example.org, with no password or query")),
+        }
+    }
+}
+
+pub fn zone<'de, D: Deserializer<'de>>(from: D) -> Result<Option<TimeZone>, D::Error> {
+    crate::time::zone(&scalar(from)?).map(Some).map_err(D::Error::custom)
+}
+
+pub fn address<'de, D: Deserializer<'de>>(from: D) -> Result<SocketAddr, D::Error> {
+    let text = scalar(from)?;
+    let problem = || D::Error::custom(format!("{text:?} is not an address and port such as 127.0.0.1:8750"));
+    text.replace("localhost", "127.0.0.1").parse().map_err(|_| problem())
+}
+
+/// A list, which a variable gives as `a,b` or `["a", "b"]`.
+pub fn list<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a list of text")]
+    enum List {
+        Items(Vec<String>),
+        Joined(String),
+    }
+    Ok(match List::deserialize(from)? {
+        List::Items(items) => items,
+        List::Joined(text) => text.split([',', ' ', '[', ']', '"', '\'']).filter_map(crate::text::non_empty).collect(),
+    })
+}
+
+pub fn networks<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<IpNet>, D::Error> {
+    let network = |text: &String| {
+        let problem = |_| D::Error::custom(format!("{text:?} is not an address or a network such as 172.16.0.0/12"));
+        text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)).map_err(problem)
+    };
+    list(from)?.iter().map(network).collect()
+}

@@ -1,0 +1,91 @@
+//! The one error type. Its message is safe to show to any caller; each surface picks the form.
+
+use std::time::Duration;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Whose fault it is, which decides the HTTP status and the exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Invalid,
+    Unauthorized,
+    Forbidden,
+    NotFound,
+    Conflict,
+    TooLarge,
+    RateLimited,
+    /// A part that is not configured, or a database that cannot serve.
+    Unavailable,
+    /// A feed, the wiki or the model failed us.
+    Upstream,
+    Internal,
+}
+
+impl Kind {
+    /// The stable name that scripts may match on.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::Invalid => "invalid",
+            Self::Unauthorized => "unauthorized",
+            Self::Forbidden => "forbidden",
+            Self::NotFound => "not_found",
+            Self::Conflict => "conflict",
+            Self::TooLarge => "too_large",
+            Self::RateLimited => "rate_limited",
+            Self::Unavailable => "unavailable",
+            Self::Upstream => "upstream",
+            Self::Internal => "internal",
+        }
+    }
+
+    pub fn error(self, message: impl Into<String>) -> Error {
+        Error { kind: self, message: message.into(), retry_after: None, may_have_happened: false }
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub kind: Kind,
+    pub message: String,
+    pub retry_after: Option<Duration>,
+    /// A write that failed, but that may have taken effect in whole or in part.
+    pub may_have_happened: bool,
+}
+
+impl Error {
+    /// A wrong argument or setting. `problem` should say what would work.
+    pub fn field(name: &str, problem: impl std::fmt::Display) -> Self {
+        Kind::Invalid.error(format!("`{name}`: {problem}"))
+    }
+
+    pub fn cursor() -> Self {
+        Self::field("cursor", "pass the `next_cursor` of the page before")
+    }
+
+    /// A fault of ours. The cause goes to the log and not to the caller.
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        tracing::error!(%cause, "internal error");
+        Kind::Internal.error("Almanac hit an internal error; its log has the cause")
+    }
+
+    pub fn unsure(self) -> Self {
+        Self { may_have_happened: true, ..self }
+    }
+
+    pub fn retry_after(self, wait: Option<Duration>) -> Self {
+        Self { retry_after: wait, ..self }
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(cause: serde_json::Error) -> Self {
+        Self::internal(cause)
+    }
+}
+
+impl From<tokio::task::JoinError> for Error {
+    fn from(cause: tokio::task::JoinError) -> Self {
+        Self::internal(cause)
+    }
+}

@@ -1,0 +1,10 @@
+//! Almanac gives a team's AI assistants and scripts one trustworthy view of its calendars, tasks and DocMost wiki.
+
+mod background;
+mod changes;
+mod config;
+mod db;
+mod error;
+mod net;
+mod text;
+mod time;

@@ -1,0 +1,176 @@
+//! Zones, days, instants and windows, as callers give them and as results show them.
+
+mod phrase;
+pub mod recurrence;
+
+use jiff::{
+    Timestamp, ToSpan, ZonedDateTime,
+    civil::{Date, DateTime},
+    tz::{Offset, TimeZone},
+};
+
+pub use phrase::{resolve, time_of_day, weekday};
+
+use crate::{
+    error::{Error, Result},
+    text,
+};
+
+pub const DAY: i64 = 86_400;
+
+/// The seconds that we handle: the years 1 to 9998.
+pub const EARLIEST: i64 = -62_135_596_800;
+pub const LATEST: i64 = 253_370_678_400;
+
+pub fn now_millis() -> i64 {
+    Timestamp::now().as_millisecond()
+}
+
+pub fn zone(name: &str) -> Result<TimeZone, String> {
+    let known = TimeZone::get(name.trim()).ok().filter(|zone| !zone.is_unknown());
+    known.ok_or_else(|| format!("{} is not a time zone; use an IANA name such as Europe/Berlin", text::quote(name)))
+}
+
+pub fn zone_name(zone: &TimeZone) -> &str {
+    zone.iana_name().unwrap_or("local time")
+}
+
+pub fn timestamp(seconds: i64) -> Timestamp {
+    Timestamp::from_second(seconds.clamp(EARLIEST, LATEST)).unwrap_or_default()
+}
+
+/// A wall-clock time as a number: the seconds that it would be in UTC.
+pub fn wall_seconds(wall: DateTime) -> i64 {
+    Offset::UTC.to_timestamp(wall).map_or(LATEST, |instant| instant.as_second())
+}
+
+pub fn wall(seconds: i64) -> DateTime {
+    Offset::UTC.to_datetime(timestamp(seconds))
+}
+
+/// The instant of a wall-clock time. As RFC 5545 has it, a time that the clocks skip takes the
+/// offset from before the change, and one that they repeat means the first.
+pub fn instant(wall: DateTime, zone: &TimeZone) -> i64 {
+    zone.to_timestamp(wall).map_or(LATEST, |instant| instant.as_second())
+}
+
+/// RFC 3339 with the zone's offset.
+pub fn rfc3339(seconds: i64, zone: &TimeZone) -> String {
+    let instant = timestamp(seconds);
+    let offset = zone.to_offset(instant);
+    // Offsets from before standard time have seconds, which RFC 3339 cannot write.
+    let offset = Offset::from_seconds(offset.seconds() / 60 * 60).unwrap_or(offset);
+    instant.display_with_offset(offset).to_string()
+}
+
+/// A time of record, to the second.
+pub fn recorded(millis: i64, zone: &TimeZone) -> String {
+    rfc3339(millis / 1000, zone)
+}
+
+pub fn day_label(day: Date) -> String {
+    day.strftime("%a %-d %b %Y").to_string()
+}
+
+/// `Fri 25 Dec 2026, 09:00–09:30`, with the second day named when it is another.
+pub fn range_label(start: i64, end: i64, zone: &TimeZone) -> String {
+    let (first, last) = (zone.to_datetime(timestamp(start)), zone.to_datetime(timestamp(end)));
+    let (day, from, to) = (day_label(first.date()), first.strftime("%H:%M"), last.strftime("%H:%M"));
+    match () {
+        () if start == end => format!("{day}, {from}"),
+        () if first.date() == last.date() => format!("{day}, {from}–{to}"),
+        () => format!("{day}, {from} – {}, {to}", day_label(last.date())),
+    }
+}
+
+/// What a time argument means: a whole day, or an instant in seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum When {
+    Day(Date),
+    At(i64),
+}
+
+impl When {
+    /// Reads the argument `field`.
+    pub fn parse(field: &str, text: &str, zone: &TimeZone) -> Result<Self> {
+        resolve(text, &now(zone)).map_err(|problem| Error::field(field, problem))
+    }
+
+    /// The instant, which for a day is its midnight.
+    pub fn start(self, zone: &TimeZone) -> i64 {
+        match self {
+            Self::Day(day) => instant(day.into(), zone),
+            Self::At(seconds) => seconds,
+        }
+    }
+
+    pub fn day(self, zone: &TimeZone) -> Date {
+        match self {
+            Self::Day(day) => day,
+            Self::At(seconds) => zone.to_datetime(timestamp(seconds)).date(),
+        }
+    }
+
+    /// A date, or RFC 3339.
+    pub fn value(self, zone: &TimeZone) -> String {
+        match self {
+            Self::Day(day) => day.to_string(),
+            Self::At(seconds) => rfc3339(seconds, zone),
+        }
+    }
+
+    pub fn label(self, zone: &TimeZone) -> String {
+        match self {
+            Self::Day(day) => day_label(day),
+            Self::At(seconds) => range_label(seconds, seconds, zone),
+        }
+    }
+}
+
+pub fn now(zone: &TimeZone) -> ZonedDateTime {
+    Timestamp::now().to_zoned_datetime(zone.clone())
+}
+
+/// `[from, to)` in seconds, and the zone in which dates and floating times are placed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Window {
+    pub from: i64,
+    pub to: i64,
+    pub zone: TimeZone,
+}
+
+impl Window {
+    /// `days` calendar days, whatever the clocks do in between.
+    pub fn days(from: When, days: i64, zone: &TimeZone) -> Self {
+        let first = match from {
+            When::Day(day) => day.into(),
+            When::At(seconds) => zone.to_datetime(timestamp(seconds)),
+        };
+        let last = first.saturating_add(days.clamp(0, 4_000_000).days());
+        Self { from: from.start(zone), to: instant(last, zone), zone: zone.clone() }
+    }
+
+    /// From the arguments `from` (default: `start`) and `to` (default: `days` later).
+    pub fn parse(range: [Option<&str>; 2], start: When, days: i64, zone: &TimeZone, max_years: u16) -> Result<Self> {
+        let from = range[0].map_or(Ok(start), |text| When::parse("from", text, zone))?;
+        let mut window = Self::days(from, days, zone);
+        if let Some(text) = range[1] {
+            window.to = When::parse("to", text, zone)?.start(zone);
+        }
+        if window.to <= window.from {
+            let [from, to] = [window.from, window.to].map(|seconds| rfc3339(seconds, zone));
+            return Err(Error::field("to", format!("{to} must be later than `from`, {from}; the end is not included")));
+        }
+        if window.to - window.from > i64::from(max_years) * 366 * DAY {
+            let field = if range[1].is_some() { "to" } else { "days" };
+            return Err(Error::field(field, format!("a window can be at most {max_years} years long; ask for less")));
+        }
+        Ok(window)
+    }
+
+    /// Whether something from `start` to `end` overlaps. What has no length counts where it starts.
+    pub fn holds(&self, start: i64, end: i64) -> bool {
+        start < self.to && (end > self.from || start >= self.from)
+    }
+}
