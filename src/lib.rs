@@ -6,5 +6,6 @@ mod config;
 mod db;
 mod error;
 mod net;
+mod scraper;
 mod text;
 mod time;

@@ -1,0 +1,133 @@
+//! Puts entries together into series: which copy counts, and which instance an override replaces.
+
+mod master;
+
+use std::collections::{BTreeMap, HashMap, btree_map};
+
+use master::Builder;
+
+use super::{
+    Warnings,
+    entry::{End, Entry, meeting_link},
+    series::{Override, Series},
+    zone::Zone,
+};
+use crate::text;
+
+/// `zone` is the feed's: floating times are read in it.
+pub fn assemble(entries: Vec<Entry>, zone: Option<&Zone>, warnings: &mut Warnings) -> Vec<Series> {
+    let mut groups: Vec<(String, Vec<Entry>)> = Vec::with_capacity(entries.len());
+    let mut places: HashMap<String, usize> = HashMap::with_capacity(entries.len());
+    for mut entry in entries {
+        let uid = match entry.uid.take() {
+            Some(uid) if uid.len() <= 500 => uid,
+            Some(long) => text::digest(long),
+            None => format!("{}@almanac", own_mark(&entry)),
+        };
+        tidy(&mut entry, zone);
+        match places.get(&uid) {
+            Some(place) => groups[*place].1.push(entry),
+            None => {
+                places.insert(uid.clone(), groups.len());
+                groups.push((uid, vec![entry]));
+            }
+        }
+    }
+    let mut builder = Builder::new(zone, warnings);
+    let mut all = Vec::with_capacity(groups.len());
+    for (uid, mut masters) in groups {
+        let overrides: Vec<Entry> = masters.extract_if(.., |entry| entry.replaces.is_some()).collect();
+        let newest = masters.iter().map(|entry| entry.version).max();
+        masters.retain(|entry| Some(entry.version) == newest);
+        let master = masters.pop();
+        // Copies of the same version at other times are separate events whose writer reused an id.
+        let mut starts = std::collections::HashSet::new();
+        starts.extend(master.iter().map(|entry| entry.start.instant().unwrap_or(entry.start.wall)));
+        for twin in masters.into_iter().filter(|twin| starts.insert(twin.start.instant().unwrap_or(twin.start.wall))) {
+            let own_uid = format!("{uid}-{}", own_mark(&twin));
+            builder.warnings.note(format!("{} is the uid of several events; each is kept", text::quote(&uid)));
+            if !places.contains_key(&own_uid) {
+                all.extend(series(own_uid, Some(twin), vec![], &mut builder));
+            }
+        }
+        all.extend(series(uid, master, overrides, &mut builder));
+    }
+    all
+}
+
+/// The same for an event at every refresh, wherever it stands in the feed.
+fn own_mark(entry: &Entry) -> String {
+    let start = entry.start.instant().unwrap_or(entry.start.wall);
+    format!(
+        "{:016x}",
+        text::fingerprint(format!(
+            "{start}\n{}\n{}",
+            entry.details.title,
+            entry.details.location.as_deref().unwrap_or_default()
+        ))
+    )
+}
+
+fn tidy(entry: &mut Entry, zone: Option<&Zone>) {
+    entry.start = entry.start.clone().or_in(zone);
+    let details = &mut entry.details;
+    for (field, limit) in [(Some(&mut details.title), 1000), (details.location.as_mut(), 500)] {
+        if let Some(field) = field.filter(|field| field.len() > limit) {
+            *field = text::clip(field, limit);
+        }
+    }
+    if details.meeting_url.is_none() {
+        details.meeting_url = [&details.location, &details.description, &details.url]
+            .into_iter()
+            .flatten()
+            .find_map(|text| meeting_link(text));
+    }
+}
+
+fn series(uid: String, master: Option<Entry>, mut entries: Vec<Entry>, builder: &mut Builder<'_>) -> Option<Series> {
+    if let Some(cancelled) = master.as_ref().filter(|master| master.cancelled == Some(true)) {
+        // Cancelling a series cancels its moved instances, but for one confirmed since.
+        entries.retain(|entry| entry.cancelled == Some(false) && entry.version.0 >= cancelled.version.0);
+    }
+    let mut master =
+        master.filter(|master| master.cancelled != Some(true)).and_then(|entry| builder.master(&uid, entry));
+    let mut newest: BTreeMap<i64, Entry> = BTreeMap::new();
+    for entry in entries {
+        let (id, _) = entry.replaces.as_ref()?;
+        let key =
+            master.as_ref().map_or_else(|| id.instant().unwrap_or(id.wall), |master| builder.instance_key(master, id));
+        match newest.entry(key) {
+            btree_map::Entry::Occupied(known) if known.get().version > entry.version => {}
+            slot => drop(slot.insert_entry(entry)),
+        }
+    }
+    let overrides: Vec<Override> = newest
+        .into_iter()
+        .map(|(key, mut entry)| {
+            if let (None, Some(master)) = (&entry.end, &master)
+                && entry.start.is_day() == (master.frame == super::Frame::Day)
+            {
+                entry.end = Some(End::After(master.length));
+            }
+            let (cancelled, and_future) =
+                (entry.cancelled == Some(true), entry.replaces.as_ref().is_some_and(|id| id.1));
+            let single = builder.single(&uid, entry.start, entry.end.as_ref(), entry.details);
+            Override {
+                key,
+                span: single.span(single.key(single.start)),
+                details: single.details,
+                cancelled,
+                and_future,
+            }
+        })
+        .collect();
+    if let Some(single) = master.as_mut().filter(|master| master.repeats.is_none()) {
+        // One instant needs no zone, whose definition can be long.
+        let span = single.span(single.key(single.start));
+        (single.zone, single.start, single.length.days, single.length.seconds) =
+            (None, span.start, 0, span.end - span.start);
+    }
+    let series = Series { uid, master, overrides };
+    let happens = series.details().next().is_some();
+    happens.then_some(series)
+}

@@ -1,0 +1,184 @@
+//! One event as a feed states it, before copies and overrides are put together. ICS and pages both yield these.
+
+use jiff::civil::DateTime;
+
+use super::{
+    series::{Details, Length},
+    zone::{Definition, Zone, parse_offset},
+};
+use crate::time::{self, DAY};
+
+#[derive(Clone, Debug)]
+pub enum Clock {
+    Day,
+    Floating,
+    Zoned(Zone),
+    Utc,
+}
+
+#[derive(Clone, Debug)]
+pub struct Moment {
+    /// Wall-clock seconds.
+    pub wall: i64,
+    pub clock: Clock,
+}
+
+impl Moment {
+    /// `20270304`, `20270304T090000Z`, or ISO 8601 as people write it: `2027-3-4 9:00`, `2027-03-04T09:00:00.000+0100`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let text = text.trim();
+        let date_end = text.find(|c: char| !c.is_ascii_digit() && c != '-' && c != '/').unwrap_or(text.len());
+        let (date, rest) = text.split_at(date_end);
+        let [year, month, day] = numbers(date, ['-', '/'], [4, 2, 2])
+            .filter(|_| date.len() >= 8 && date.find(['-', '/']).is_none_or(|at| at == 4))?;
+        let rest = rest.trim_start_matches(['T', 't', ' ']);
+        let (clock_text, suffix) =
+            rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != ':').unwrap_or(rest.len()));
+        let [mut hour, minute, second] = numbers(clock_text, [':', ':'], [2, 2, 2])?;
+        let suffix = suffix
+            .strip_prefix('.')
+            .map_or(suffix, |fraction| fraction.trim_start_matches(|c: char| c.is_ascii_digit()));
+        let clock = match suffix.trim().split('[').next()? {
+            "" | "Z" if clock_text.is_empty() => Clock::Day,
+            "" => Clock::Floating,
+            "Z" | "z" | "UTC" | "GMT" => Clock::Utc,
+            half @ ("am" | "AM" | "pm" | "PM") => {
+                hour = hour % 12 + if half.starts_with(['p', 'P']) { 12 } else { 0 };
+                Clock::Floating
+            }
+            _ if clock_text.is_empty() => return None,
+            offset => Clock::Zoned(Zone::new(Definition::Fixed(parse_offset(offset)?))?),
+        };
+        let midnight = DateTime::new(year, month.try_into().ok()?, day.try_into().ok()?, 0, 0, 0, 0).ok()?;
+        let seconds = i64::from(hour) * 3600 + i64::from(minute) * 60 + i64::from(second.min(59));
+        let wall = time::wall_seconds(midnight) + seconds;
+        (year >= 1 && minute < 60 && second <= 60 && seconds <= DAY)
+            .then_some(Self { wall: wall.min(time::LATEST - 2 * DAY), clock })
+    }
+
+    /// Gives a floating time a zone.
+    pub fn or_in(self, zone: Option<&Zone>) -> Self {
+        match (&self.clock, zone) {
+            (Clock::Floating, Some(zone)) => Self { clock: Clock::Zoned(zone.clone()), ..self },
+            _ => self,
+        }
+    }
+
+    pub fn is_day(&self) -> bool {
+        matches!(self.clock, Clock::Day)
+    }
+
+    pub fn instant(&self) -> Option<i64> {
+        match &self.clock {
+            Clock::Zoned(zone) => Some(zone.instant(self.wall)),
+            Clock::Utc => Some(self.wall),
+            Clock::Day | Clock::Floating => None,
+        }
+    }
+
+    pub fn midnight(&self) -> i64 {
+        self.wall - self.wall.rem_euclid(DAY)
+    }
+}
+
+/// Up to three numbers, split by separators or else by their widths. Missing ones are 0.
+fn numbers(text: &str, separators: [char; 2], widths: [usize; 3]) -> Option<[i16; 3]> {
+    let (mut numbers, mut rest) = ([0; 3], text);
+    let separated = text.contains(separators);
+    for (number, width) in numbers.iter_mut().zip(widths) {
+        if rest.is_empty() {
+            break;
+        }
+        let (digits, after) =
+            if separated { rest.split_once(separators).unwrap_or((rest, "")) } else { rest.split_at_checked(width)? };
+        (*number, rest) = (digits.parse().ok()?, after);
+    }
+    rest.is_empty().then_some(numbers)
+}
+
+#[derive(Clone, Debug)]
+pub enum End {
+    At(Moment),
+    After(Length),
+}
+
+impl End {
+    /// An ISO 8601 duration such as `P1DT2H`. Months and years have no fixed length and are refused.
+    pub fn after(text: &str) -> Option<Self> {
+        let span: jiff::Span = text.trim().trim_end_matches('T').parse().ok()?;
+        let days = i64::from(span.get_weeks()) * 7 + i64::from(span.get_days());
+        let seconds = i64::from(span.get_hours()) * 3600 + span.get_minutes() * 60 + span.get_seconds();
+        (span.get_years() == 0 && span.get_months() == 0).then_some(Self::After(Length { days, seconds }))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub uid: Option<String>,
+    pub start: Moment,
+    pub end: Option<End>,
+    pub details: Details,
+    /// `None` when it states no status.
+    pub cancelled: Option<bool>,
+    /// SEQUENCE, then when it was last changed: of two copies, the greater counts.
+    pub version: (i64, i64),
+    /// RECURRENCE-ID, and whether it covers later instances too.
+    pub replaces: Option<(Moment, bool)>,
+    pub rules: Vec<String>,
+    pub except_rules: Vec<String>,
+    pub dates: Vec<(Moment, Option<End>)>,
+    pub except_dates: Vec<Moment>,
+}
+
+impl Entry {
+    pub fn new(start: Moment, details: Details) -> Self {
+        Self {
+            uid: None,
+            start,
+            end: None,
+            details,
+            cancelled: None,
+            version: (0, 0),
+            replaces: None,
+            rules: vec![],
+            except_rules: vec![],
+            dates: vec![],
+            except_dates: vec![],
+        }
+    }
+}
+
+/// A link that is safe to show as one.
+pub fn web_link(text: &str) -> Option<String> {
+    let link = text.trim();
+    let is_web = ["https://", "http://"]
+        .iter()
+        .any(|scheme| link.get(..scheme.len()).is_some_and(|s| s.eq_ignore_ascii_case(scheme)));
+    (is_web && link.len() <= 2000 && !link.contains(char::is_control)).then(|| link.to_owned())
+}
+
+/// The first link in `text` to a known video-meeting service.
+pub fn meeting_link(text: &str) -> Option<String> {
+    const SERVICES: [&str; 9] = [
+        "zoom.us",
+        "meet.google.com",
+        "teams.microsoft.com",
+        "teams.live.com",
+        "webex.com",
+        "meet.jit.si",
+        "whereby.com",
+        "gotomeeting.com",
+        "chime.aws",
+    ];
+    let mut links = text
+        .match_indices("https://")
+        .take(100)
+        .filter_map(|(at, _)| text[at..].split([' ', '\n', '\t', '<', '>', '"', ')']).next());
+    let is_meeting = |link: &&str| {
+        let host = link.split('/').nth(2).unwrap_or_default();
+        SERVICES
+            .iter()
+            .any(|service| host.strip_suffix(service).is_some_and(|rest| rest.is_empty() || rest.ends_with('.')))
+    };
+    web_link(links.find(is_meeting)?.trim_end_matches(['.', ',', ';']))
+}

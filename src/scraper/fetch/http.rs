@@ -1,0 +1,221 @@
+//! Polite HTTP for one feed: its cookies and credentials, redirects, rate limits and robots.txt.
+
+use std::{
+    num::NonZeroU32,
+    time::{Duration, Instant},
+};
+
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use percent_encoding::percent_decode_str;
+use reqwest::{
+    Response, StatusCode,
+    cookie::{CookieStore, Jar},
+    header::{self, HeaderMap, HeaderName, HeaderValue},
+};
+use url::Url;
+
+use super::{Bounds, Validators, address, failure, robots, robots::Robots, too_large};
+use crate::{
+    config::Feed,
+    error::{Error, Kind, Result},
+    net,
+    scraper::Document,
+};
+
+const MAX_REDIRECTS: usize = 10;
+const IDLE_LIFE: Duration = Duration::from_secs(30 * 60);
+
+/// The pace of requests to each host, shared by all feeds: four a second, after a burst of twenty.
+pub struct Hosts(DefaultKeyedRateLimiter<String>);
+
+impl Default for Hosts {
+    fn default() -> Self {
+        const QUOTA: Quota = Quota::per_second(NonZeroU32::new(4).unwrap()).allow_burst(NonZeroU32::new(20).unwrap());
+        Self(RateLimiter::keyed(QUOTA))
+    }
+}
+
+/// What one feed remembers between fetches. It starts afresh after half an hour unused.
+#[derive(Default)]
+pub struct Session {
+    cookies: Jar,
+    robots: Option<Robots>,
+    is_page: bool,
+    used: Option<Instant>,
+}
+
+/// The feed's credentials and custom headers, which only its own host may see.
+pub fn own_headers(feed: &Feed, url: &Url) -> Result<HeaderMap> {
+    let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let username = feed.username.clone().or_else(|| Some(decoded(url.username())).filter(|name| !name.is_empty()));
+    let password =
+        feed.password.as_ref().map(|password| password.expose().to_owned()).or_else(|| url.password().map(decoded));
+    let basic = username.map(|name| {
+        format!("Basic {}", data_encoding::BASE64.encode(format!("{name}:{}", password.unwrap_or_default()).as_bytes()))
+    });
+    let authorization = feed.token.as_ref().map(|token| format!("Bearer {}", token.expose())).or(basic);
+    let stated = [("Authorization", authorization.as_deref()), ("User-Agent", feed.user_agent.as_deref())];
+    let stated = stated.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    let header = |(name, value): (&str, &str)| {
+        let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+        let (name, mut value) = parsed.ok_or_else(|| {
+            Kind::Invalid.error(format!("the header {name:?} has a character that HTTP does not allow"))
+        })?;
+        value.set_sensitive(true);
+        Ok((name, value))
+    };
+    let mut headers = HeaderMap::new();
+    for pair in stated.chain(feed.headers.iter().map(|(name, value)| (name.as_str(), value.expose()))) {
+        let (name, value) = header(pair).map_err(|error: Error| error)?;
+        headers.insert(name, value);
+    }
+    Ok(headers)
+}
+
+/// One refresh of one feed.
+pub struct Visit<'a> {
+    feed: &'a Feed,
+    home: Url,
+    own_headers: HeaderMap,
+    session: &'a mut Session,
+    hosts: &'a Hosts,
+    bounds: Bounds,
+    /// Set once a public host has answered: from then on, it chooses where we go.
+    public_only: bool,
+}
+
+impl<'a> Visit<'a> {
+    pub fn new(feed: &'a Feed, url: &Url, session: &'a mut Session, hosts: &'a Hosts, bounds: Bounds) -> Result<Self> {
+        if session.used.is_some_and(|used| used.elapsed() > IDLE_LIFE) {
+            *session = Session { is_page: session.is_page, ..Session::default() };
+        }
+        session.used = Some(Instant::now());
+        hosts.0.retain_recent();
+        Ok(Self {
+            feed,
+            home: url.clone(),
+            own_headers: own_headers(feed, url)?,
+            session,
+            hosts,
+            bounds,
+            public_only: false,
+        })
+    }
+
+    pub async fn feed(&mut self, known: &Validators) -> Result<Option<(Document, Validators)>> {
+        let url = self.home.clone();
+        if self.session.is_page || !robots::looks_like_a_feed(&url) && !self.feed.url.expose().starts_with("webcal") {
+            self.obey_robots(&url).await?;
+            self.public_only = false;
+        }
+        self.download(url, known).await
+    }
+
+    pub async fn found_a_page(&mut self, url: &Url) -> Result<()> {
+        self.session.is_page = true;
+        self.obey_robots(url).await
+    }
+
+    pub async fn link(&mut self, link: Url, page: &Url) -> Result<Option<(Document, Validators)>> {
+        // A saved page was public once, for all we know.
+        self.public_only |= page.scheme() == "file";
+        self.download(link, &Validators::default()).await
+    }
+
+    async fn obey_robots(&mut self, url: &Url) -> Result<()> {
+        let Some(address) = url.join("/robots.txt").ok().filter(|_| url.scheme() != "file" && !self.feed.ignore_robots)
+        else {
+            return Ok(());
+        };
+        if !self.session.robots.as_ref().is_some_and(|robots| robots.is_fresh_for(url)) {
+            let response = self.get(address, &Validators::default()).await?;
+            // Without an answer we cannot know, but the page's own request will show whether the host is up.
+            let is_file = response.status().is_success();
+            let file = if is_file { net::read_body(response, 512 << 10).await.ok().flatten() } else { None };
+            self.session.robots = Some(Robots::new(url, file.unwrap_or_default()));
+        }
+        if self.session.robots.as_ref().is_some_and(|robots| !robots.allows(url)) {
+            return Err(Kind::Forbidden.error("the site's robots.txt forbids this page; if the site is yours, or this is a feed, set the feed's `ignore_robots`"));
+        }
+        Ok(())
+    }
+
+    async fn download(&mut self, url: Url, known: &Validators) -> Result<Option<(Document, Validators)>> {
+        let response = self.get(url, known).await?;
+        let (status, headers) = (response.status(), response.headers());
+        let (kind, hint) = match status.as_u16() {
+            304 if known.etag.is_some() || known.last_modified.is_some() => return Ok(None),
+            200 | 203 | 204 => (None, ""),
+            401 | 403 => (Some(Kind::Upstream), "; check the feed's address and credentials"),
+            404 | 410 => (Some(Kind::NotFound), "; check the feed's address"),
+            400 | 406 | 417 | 500 => (
+                Some(Kind::Upstream),
+                "; Microsoft 365 does this to clients that it does not know, so try a browser's `user_agent`",
+            ),
+            _ => (Some(Kind::Upstream), ""),
+        };
+        if let Some(kind) = kind {
+            return Err(kind
+                .error(format!("the server answered HTTP {status}{hint}"))
+                .retry_after(net::retry_after(headers)));
+        }
+        let stated = |name| net::header(headers, name).map(str::to_owned);
+        let validators = Validators { etag: stated("etag"), last_modified: stated("last-modified") };
+        let media_type = stated("content-type").and_then(|value| value.parse::<mime::Mime>().ok());
+        let charset = media_type
+            .and_then(|media| encoding_rs::Encoding::for_label(media.get_param(mime::CHARSET)?.as_str().as_bytes()));
+        let url = Some(response.url().clone());
+        let body = net::read_body(response, self.bounds.bytes).await.map_err(|cause| failure(net::describe(&cause)))?;
+        Ok(Some((Document { bytes: body.ok_or_else(|| too_large(self.bounds))?, charset, url }, validators)))
+    }
+
+    /// Follows redirects by hand, because reqwest would pass custom headers on to another host.
+    async fn get(&mut self, mut url: Url, known: &Validators) -> Result<Response> {
+        for _ in 0..=MAX_REDIRECTS {
+            if !matches!(url.scheme(), "http" | "https") {
+                return Err(Kind::Forbidden.error("the address is not http or https, so it is not followed"));
+            }
+            let _ = (url.set_username(""), url.set_password(None));
+            let client = if self.public_only { address::public_client(&url).await? } else { net::client().await? };
+            let host =
+                format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
+            self.hosts.0.until_key_ready(&host).await;
+            let request = client.get(url.clone()).headers(self.headers(&url, known)).timeout(self.bounds.timeout);
+            let response = request.send().await.map_err(|cause| failure(net::describe(&cause)))?;
+            self.session.cookies.set_cookies(&mut response.headers().get_all(header::SET_COOKIE).iter(), &url);
+            self.public_only = self.public_only || address::is_public(&url, response.remote_addr()).await;
+            let is_redirect = response.status().is_redirection() && response.status() != StatusCode::NOT_MODIFIED;
+            match net::header(response.headers(), "location").filter(|_| is_redirect) {
+                Some(next) => {
+                    url = url
+                        .join(next)
+                        .map(address::without_webcal)
+                        .map_err(|_| failure("a redirect names no valid address"))?
+                }
+                None => return Ok(response),
+            }
+        }
+        Err(failure(format!("more than {MAX_REDIRECTS} redirects")))
+    }
+
+    fn headers(&self, url: &Url, known: &Validators) -> HeaderMap {
+        let mut headers = HeaderMap::new();
+        headers.insert(header::ACCEPT, HeaderValue::from_static("text/calendar, text/html;q=0.9, */*;q=0.5"));
+        for (name, value) in [(header::IF_NONE_MATCH, &known.etag), (header::IF_MODIFIED_SINCE, &known.last_modified)] {
+            headers.extend(value.as_ref().and_then(|value| Some((name, HeaderValue::try_from(value).ok()?))));
+        }
+        let is_upgrade = url.scheme() == "https"
+            && url.host() == self.home.host()
+            && url.port().is_none()
+            && self.home.port().is_none();
+        let is_home = is_upgrade || url.origin() == self.home.origin();
+        let own = self.own_headers.iter().filter(|(name, _)| is_home || *name == header::USER_AGENT);
+        headers.extend(own.map(|(name, value)| (name.clone(), value.clone())).collect::<HeaderMap>());
+        let cookies = headers.get(header::COOKIE).cloned().into_iter().chain(self.session.cookies.cookies(url));
+        let cookies = cookies.map(|cookie| cookie.as_bytes().to_vec()).collect::<Vec<_>>().join(b"; ".as_slice());
+        if let Some(cookies) = HeaderValue::from_bytes(&cookies).ok().filter(|cookies| !cookies.is_empty()) {
+            headers.insert(header::COOKIE, cookies);
+        }
+        headers
+    }
+}

@@ -1,0 +1,198 @@
+//! Content lines and components (RFC 5545, 3.1 and 3.4), as leniently as real exports need.
+
+use std::borrow::Cow;
+
+use encoding_rs::Encoding;
+
+const MAX_DEPTH: usize = 16;
+
+/// An unfolded line.
+pub struct Property<'a> {
+    line: Cow<'a, str>,
+    name_end: usize,
+    value_start: usize,
+}
+
+impl<'a> Property<'a> {
+    fn parse(line: Cow<'a, str>) -> Option<Self> {
+        let name_end = line.find([';', ':'])?;
+        let mut quoted = false;
+        let is_value_mark = |byte: u8| {
+            quoted ^= byte == b'"';
+            byte == b':' && !quoted
+        };
+        let mut colon = line.bytes().position(is_value_mark).or_else(|| line.find(':'))?;
+        // Outlook leaves the colon in `TZID=(UTC+01:00) Berlin` unquoted.
+        let is_offset =
+            |zone: &str| zone.len() > 3 && zone.as_bytes()[zone.len() - 3..].iter().any(|byte| b"+-".contains(byte));
+        if line[..colon].contains("TZID=")
+            && is_offset(&line[..colon])
+            && !line[colon + 1..].bytes().take(8).all(|byte| byte.is_ascii_digit())
+        {
+            colon = line.rfind(':')?;
+        }
+        Some(Self { line, name_end, value_start: colon + 1 })
+    }
+
+    pub fn is(&self, name: &str) -> bool {
+        self.line[..self.name_end].trim().eq_ignore_ascii_case(name)
+    }
+
+    pub fn value(&self) -> &str {
+        self.line[self.value_start..].trim()
+    }
+
+    pub fn value_is(&self, value: &str) -> bool {
+        self.value().eq_ignore_ascii_case(value)
+    }
+
+    pub fn param(&self, name: &str) -> Option<&str> {
+        let mut quoted = false;
+        let is_separator = |c: char| {
+            quoted ^= c == '"';
+            c == ';' && !quoted
+        };
+        let mut params = self
+            .line
+            .get(self.name_end..self.value_start - 1)?
+            .split(is_separator)
+            .filter_map(|param| param.split_once('='));
+        params.find(|(key, _)| key.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value.trim().trim_matches('"'))
+    }
+
+    /// The value with its backslash escapes undone, unless it is empty.
+    pub fn text(&self) -> Option<String> {
+        let mut text = String::with_capacity(self.value().len());
+        let mut rest = self.value();
+        while let Some((plain, escaped)) = rest.split_once('\\') {
+            text.push_str(plain);
+            let (c, length) = match escaped.bytes().next() {
+                Some(b'n' | b'N') => ('\n', 1),
+                Some(byte @ (b'\\' | b',' | b';' | b':' | b'"')) => (byte.into(), 1),
+                _ => ('\\', 0),
+            };
+            text.push(c);
+            rest = &escaped[length..];
+        }
+        text.push_str(rest);
+        if text.bytes().any(|byte| byte < b' ' && byte != b'\n') {
+            text = crate::text::printable(&text);
+        }
+        if text.trim().len() == text.len() {
+            Some(text).filter(|text| !text.is_empty())
+        } else {
+            crate::text::non_empty(&text)
+        }
+    }
+}
+
+pub struct Component<'a> {
+    pub name: String,
+    pub line: usize,
+    pub properties: Vec<Property<'a>>,
+    pub children: Vec<Component<'a>>,
+    /// False when another component began, or its parent ended, before its END line.
+    pub closed: bool,
+}
+
+impl<'a> Component<'a> {
+    pub fn all(&self, name: &str) -> impl Iterator<Item = &Property<'a>> {
+        self.properties.iter().filter(move |property| property.is(name))
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Property<'a>> {
+        self.all(name).next()
+    }
+
+    pub fn text(&self, name: &str) -> Option<String> {
+        self.all(name).find_map(Property::text)
+    }
+}
+
+/// The next line without its folds. They go before decoding, because some writers fold inside a character.
+fn unfold<'a>(rest: &mut &'a [u8], line_number: &mut usize) -> Cow<'a, [u8]> {
+    let mut line = Cow::Borrowed(&rest[..0]);
+    loop {
+        let (piece, after) = rest.split_at(memchr::memchr2(b'\r', b'\n', rest).unwrap_or(rest.len()));
+        let (breaks, after) =
+            after.split_at(after.iter().position(|byte| !b"\r\n".contains(byte)).unwrap_or(after.len()));
+        *line_number += breaks.iter().filter(|byte| **byte == b'\n').count().max(1);
+        if line.is_empty() {
+            line = Cow::Borrowed(piece);
+        } else {
+            line.to_mut().extend_from_slice(piece);
+        }
+        match after {
+            [b' ' | b'\t', continued @ ..] => *rest = continued,
+            _ => {
+                *rest = after;
+                return line;
+            }
+        }
+    }
+}
+
+/// Hands over each component named in `wanted` as it ends, so that a large feed is never held whole.
+/// Gives the first line with bytes that `encoding` does not allow.
+pub fn components<'a>(
+    bytes: &'a [u8],
+    encoding: &'static Encoding,
+    wanted: &[&str],
+    visit: &mut dyn FnMut(Component<'a>),
+) -> Result<Option<usize>, String> {
+    let (mut rest, mut next_line, mut malformed) = (bytes, 1, None);
+    let mut open: Vec<(Component<'a>, bool)> = vec![];
+    let mut close = |open: &mut Vec<(Component<'a>, bool)>, depth: usize, closed: bool| {
+        while open.len() > depth
+            && let Some((mut component, kept)) = open.pop()
+        {
+            component.closed = closed && open.len() == depth;
+            match open.last_mut() {
+                _ if wanted.contains(&component.name.as_str()) => visit(component),
+                Some((parent, _)) if kept => parent.children.push(component),
+                _ => {}
+            }
+        }
+    };
+    while !rest.is_empty() {
+        let line = next_line;
+        let raw = unfold(&mut rest, &mut next_line);
+        let is_kept = open.last().is_some_and(|(_, kept)| *kept);
+        if !is_kept && !matches!(raw.first(), Some(b'B' | b'E' | b'b' | b'e' | 0xef)) {
+            continue;
+        }
+        let (text, had_errors) = match raw {
+            Cow::Borrowed(raw) => encoding.decode_with_bom_removal(raw),
+            Cow::Owned(raw) => {
+                let (text, had_errors) = encoding.decode_with_bom_removal(&raw);
+                (Cow::Owned(text.into_owned()), had_errors)
+            }
+        };
+        malformed = malformed.or(had_errors.then_some(line));
+        let Some(property) = Property::parse(text) else { continue };
+        if property.is("BEGIN") {
+            let name = property.value().to_ascii_uppercase();
+            if let Some(depth) = open.iter().position(|(component, _)| component.name == name) {
+                close(&mut open, depth, false);
+            }
+            if open.len() >= MAX_DEPTH {
+                return Err(format!("line {line}: components nest more than {MAX_DEPTH} deep"));
+            }
+            let kept = wanted.contains(&name.as_str())
+                || open.last().is_some_and(|(parent, kept)| *kept && parent.name == "VTIMEZONE");
+            open.push((Component { name, line, properties: vec![], children: vec![], closed: false }, kept));
+        } else if property.is("END") {
+            if let Some(depth) = open.iter().position(|(component, _)| property.value_is(&component.name)) {
+                close(&mut open, depth, true);
+            }
+        } else if let Some((component, true)) = open.last_mut() {
+            component.properties.push(property);
+        }
+    }
+    match open.first() {
+        Some((outer, _)) => {
+            Err(format!("the calendar is cut off: it ends without END:{}", crate::text::clip(&outer.name, 20)))
+        }
+        None => Ok(malformed),
+    }
+}

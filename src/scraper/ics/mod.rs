@@ -1,0 +1,181 @@
+//! Reads iCalendar (RFC 5545).
+
+mod lines;
+mod zones;
+
+use encoding_rs::{Encoding, UTF_8};
+use jiff::tz::TimeZone;
+use lines::{Component, Property, components};
+use zones::Zones;
+
+use super::{
+    Details, Layer, Person, Reading, Warnings,
+    assemble::assemble,
+    entry::{Clock, End, Entry, Moment, web_link},
+    zone::Zone,
+};
+use crate::text::{self, quote};
+
+pub fn read(bytes: &[u8], declared: &'static Encoding, zone: Option<&TimeZone>) -> Result<Reading, String> {
+    let encoding = Encoding::for_bom(bytes).map_or(declared, |(encoding, _)| encoding);
+    if !encoding.is_ascii_compatible() {
+        return read(encoding.decode(bytes).0.as_bytes(), UTF_8, zone);
+    }
+    // Zones may be defined after the events that use them, so they get a pass of their own.
+    let (mut zones, mut stated_zone, mut is_cut_off) = (Zones::default(), None, false);
+    components(bytes, encoding, &["VCALENDAR", "VTIMEZONE"], &mut |component| match component.name.as_str() {
+        "VTIMEZONE" => zones.define(component),
+        _ => {
+            (stated_zone, is_cut_off) =
+                (stated_zone.take().or(component.text("X-WR-TIMEZONE")), is_cut_off || !component.closed)
+        }
+    })?;
+    if is_cut_off {
+        return Err("the calendar is cut off: another begins before its END:VCALENDAR".to_owned());
+    }
+    let feed_zone = zone.and_then(|zone| Zone::named(zone.iana_name()?)).or_else(|| zones.get(&stated_zone?));
+    let mut reader = Reader { zones, warnings: Warnings::default() };
+    let mut entries = vec![];
+    let malformed = components(bytes, encoding, &["VEVENT"], &mut |event| match reader.entry(&event) {
+        Ok(entry) => entries.push(entry),
+        Err(problem) => reader.warnings.loss(format!("{} is skipped: {problem}", name_of(&event))),
+    })?;
+    let mut warnings = reader.warnings;
+    if let Some(line) = malformed {
+        let name = encoding.name();
+        warnings.note(format!("line {line} is not valid {name}, so some letters show as \u{fffd}; save the feed as UTF-8, or declare its charset"));
+    }
+    Ok(Reading { series: assemble(entries, feed_zone.as_ref(), &mut warnings), layer: Layer::Ics, warnings })
+}
+
+fn name_of(event: &Component<'_>) -> String {
+    format!("event {}at line {}", event.text("UID").map(|uid| quote(&uid) + " ").unwrap_or_default(), event.line)
+}
+
+struct Reader<'a> {
+    zones: Zones<'a>,
+    warnings: Warnings,
+}
+
+impl Reader<'_> {
+    fn entry(&mut self, event: &Component<'_>) -> Result<Entry, String> {
+        if !event.closed {
+            return Err("it has no END:VEVENT".to_owned());
+        }
+        let mut required = |name: &str| {
+            let unreadable = |property: &Property<'_>| format!("its {name} {} is not a date", quote(property.value()));
+            event
+                .get(name)
+                .map(|property| self.moment(property, property.value()).ok_or_else(|| unreadable(property)))
+                .transpose()
+        };
+        let (start, id) = (required("DTSTART")?, required("RECURRENCE-ID")?);
+        // A cancelled instance often states only which one it is.
+        let mut entry = Entry::new(start.or_else(|| id.clone()).ok_or("it has no DTSTART")?, details(event));
+        let range = event.get("RECURRENCE-ID").and_then(|id| id.param("RANGE"));
+        entry.replaces = id.map(|id| (id, range.is_some_and(|range| range.eq_ignore_ascii_case("THISANDFUTURE"))));
+        entry.uid = event.text("UID");
+        entry.cancelled = event.get("STATUS").map(|status| status.value_is("CANCELLED") || status.value_is("CANCELED"));
+        let changed =
+            event.get("LAST-MODIFIED").or_else(|| event.get("DTSTAMP")).and_then(|stamp| Moment::parse(stamp.value()));
+        entry.version =
+            (event.get("SEQUENCE").and_then(|n| n.value().parse().ok()).unwrap_or(0), changed.map_or(0, |at| at.wall));
+
+        let mut unreadable = vec![];
+        if let Some(end) = event.all("DTEND").chain(event.all("DURATION")).find(|end| !end.value().is_empty()) {
+            entry.end = self.end(end, end.value());
+            unreadable.extend(entry.end.is_none().then_some(("end", end.value())));
+        }
+        let rules = |name| event.all(name).filter_map(|rule| text::non_empty(rule.value())).collect();
+        (entry.rules, entry.except_rules) = (rules("RRULE"), rules("EXRULE"));
+        for name in ["RDATE", "EXDATE"] {
+            let items = event.all(name).flat_map(|list| list.value().split(',').map(move |item| (list, item.trim())));
+            for (list, item) in items.filter(|(_, item)| !item.is_empty()) {
+                let (start, end) =
+                    item.split_once('/').map_or((item, None), |(start, end)| (start, self.end(list, end)));
+                match self.moment(list, start) {
+                    Some(start) if name == "RDATE" => entry.dates.push((start, end)),
+                    Some(start) => entry.except_dates.push(start),
+                    None => unreadable.push((name, item)),
+                }
+            }
+        }
+        for (what, value) in unreadable {
+            self.warnings.note(format!(
+                "{}: its {what} {} cannot be read and is ignored",
+                name_of(event),
+                quote(value)
+            ));
+        }
+        Ok(entry)
+    }
+
+    fn end(&mut self, property: &Property<'_>, text: &str) -> Option<End> {
+        self.moment(property, text).map(End::At).or_else(|| End::after(text))
+    }
+
+    fn moment(&mut self, property: &Property<'_>, text: &str) -> Option<Moment> {
+        let moment = Moment::parse(text)?;
+        if moment.wall == moment.midnight()
+            && property.param("VALUE").is_some_and(|kind| kind.eq_ignore_ascii_case("DATE"))
+        {
+            return Some(Moment { clock: Clock::Day, ..moment });
+        }
+        let Some(name) =
+            property.param("TZID").filter(|name| !name.is_empty() && matches!(moment.clock, Clock::Floating))
+        else {
+            return Some(moment);
+        };
+        let zone = self.zones.get(name);
+        if zone.is_none() {
+            self.warnings.note(format!(
+                "the time zone {} is not known or defined; its times are read in the feed's zone, or else yours",
+                quote(name)
+            ));
+        }
+        Some(moment.or_in(zone.as_ref()))
+    }
+}
+
+fn details(event: &Component<'_>) -> Details {
+    const MEETING_LINKS: [&str; 4] = [
+        "CONFERENCE",
+        "X-GOOGLE-CONFERENCE",
+        "X-MICROSOFT-SKYPETEAMSMEETINGURL",
+        "X-MICROSOFT-ONLINEMEETINGEXTERNALLINK",
+    ];
+    let link = |name: &&str| event.all(name).find_map(|link| web_link(&link.text()?));
+    let says = |name, value| event.get(name).is_some_and(|property| property.value_is(value));
+    let description = event.text("DESCRIPTION").or_else(|| event.text("X-ALT-DESC"));
+    Details {
+        title: event.text("SUMMARY").unwrap_or_default(),
+        description: description.map(|text| if text.contains('<') { text::html::readable(&text) } else { text }),
+        location: event.text("LOCATION"),
+        url: link(&"URL"),
+        meeting_url: MEETING_LINKS.iter().find_map(link),
+        organizer: event.get("ORGANIZER").map(person).map(Box::new),
+        attendees: event.all("ATTENDEE").map(person).collect(),
+        free: says("TRANSP", "TRANSPARENT") || says("X-MICROSOFT-CDO-BUSYSTATUS", "FREE"),
+        tentative: says("STATUS", "TENTATIVE"),
+    }
+}
+
+fn person(property: &Property<'_>) -> Person {
+    let address = property
+        .value()
+        .split_once(':')
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("mailto"))
+        .map(|(_, address)| address);
+    // RFC 6868 escapes.
+    let name = property
+        .param("CN")
+        .map(|name| name.replace("^'", "\"").replace("^n", " ").replace("^^", "^").replace("\\,", ","));
+    Person {
+        name: name.as_deref().and_then(text::non_empty),
+        email: address
+            .or(property.param("EMAIL"))
+            .or(Some(property.value()).filter(|value| value.contains('@')))
+            .and_then(text::non_empty),
+        status: property.param("PARTSTAT").map(str::to_lowercase),
+    }
+}

@@ -1,0 +1,225 @@
+//! Reads schema.org events from JSON.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::{Page, markup::page_end};
+use crate::{
+    scraper::{
+        Details, Person,
+        entry::{Clock, End, Entry, Moment},
+        zone::Zone,
+    },
+    text::{self, html, quote},
+    time::{self, DAY, recurrence::WEEKDAY_CODES},
+};
+
+/// The last part of a name such as `https://schema.org/Tuesday` or `schema:Event`.
+fn short(name: &str) -> &str {
+    name.trim().trim_end_matches('/').rsplit(['/', ':', '#']).next().unwrap_or(name)
+}
+
+pub fn is_event_type(name: &str) -> bool {
+    let name = short(name);
+    name.ends_with("Event") || ["event", "EventSeries", "Festival", "Hackathon", "CourseInstance"].contains(&name)
+}
+
+pub fn read(blocks: &[Value], page: &mut Page<'_>) -> Vec<Entry> {
+    let mut nodes = vec![];
+    blocks.iter().for_each(|block| collect(block, None, &mut nodes));
+    let described = nodes.iter().filter(|(node, _)| node.as_object().is_some_and(|fields| fields.len() > 1));
+    let graph = Graph(described.filter_map(|(node, _)| Some((node["@id"].as_str()?, *node))).collect());
+    let mut entries = vec![];
+    for (event, parent) in nodes.into_iter().filter(|(node, _)| is_event(node)) {
+        let details = graph.details(event, parent, page);
+        let size = details.title.len()
+            + details.description.as_ref().map_or(0, String::len)
+            + details.location.as_ref().map_or(0, String::len);
+        let schedules: Vec<&Value> = graph.all(event, "eventSchedule").collect();
+        let dated = graph.text(event, "startDate").and_then(|start| Moment::parse(&start));
+        let first = entries.len();
+        for schedule in schedules.iter().take_while(|_| page.afford(size)) {
+            entries.extend(graph.scheduled(schedule, dated.as_ref(), &details));
+        }
+        if let Some(start) = dated.filter(|_| entries.len() == first && page.afford(size)) {
+            let end = graph.text(event, "endDate").and_then(|end| page_end(&start, Moment::parse(&end)?));
+            let end = end.or_else(|| End::after(&graph.text(event, "duration")?));
+            entries.push(Entry { end, ..Entry::new(start, details.clone()) });
+        }
+        if entries.len() == first && graph.all(event, "subEvent").next().is_none() {
+            let start = graph.text(event, "startDate").unwrap_or_default();
+            page.warnings.loss(format!(
+                "event {} is skipped: its start {} is not a date",
+                quote(&details.title),
+                quote(&start)
+            ));
+        }
+        let is_off = |event: &Value| {
+            graph
+                .text(event, "eventStatus")
+                .is_some_and(|status| matches!(short(&status), "EventCancelled" | "EventCanceled" | "EventPostponed"))
+        };
+        let id =
+            graph.text(event, "@id").filter(|id| !id.starts_with("_:")).or_else(|| graph.text(event, "identifier"));
+        for (number, entry) in entries[first..].iter_mut().enumerate() {
+            entry.uid = id.as_ref().map(|id| if number == 0 { id.clone() } else { format!("{id}-{number}") });
+            entry.cancelled = Some(is_off(event) || parent.is_some_and(is_off));
+        }
+    }
+    entries
+}
+
+fn is_event(node: &Value) -> bool {
+    list(&node["@type"]).iter().chain(list(&node["type"])).filter_map(Value::as_str).any(is_event_type)
+}
+
+fn list(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(items) => items,
+        Value::Null => &[],
+        one => std::slice::from_ref(one),
+    }
+}
+
+/// Every object, with the event whose `subEvent` it is. The JSON parser has bounded the depth.
+fn collect<'a>(value: &'a Value, parent: Option<&'a Value>, nodes: &mut Vec<(&'a Value, Option<&'a Value>)>) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| collect(item, parent, nodes)),
+        Value::Object(fields) => {
+            nodes.push((value, parent));
+            fields
+                .iter()
+                .for_each(|(name, field)| collect(field, name.starts_with("subEvent").then_some(value), nodes));
+        }
+        _ => {}
+    }
+}
+
+/// The page's nodes by `@id`, for properties that only refer to one.
+struct Graph<'a>(HashMap<&'a str, &'a Value>);
+
+impl<'a> Graph<'a> {
+    fn all(&self, node: &'a Value, name: &str) -> impl Iterator<Item = &'a Value> {
+        list(&node[name]).iter().map(|value| {
+            let is_reference = value.as_object().is_some_and(|fields| fields.len() == 1);
+            value["@id"].as_str().filter(|_| is_reference).and_then(|id| self.0.get(id).copied()).unwrap_or(value)
+        })
+    }
+
+    fn texts(&self, node: &'a Value, name: &str) -> impl Iterator<Item = String> {
+        self.all(node, name).filter_map(scalar)
+    }
+
+    fn text(&self, node: &'a Value, name: &str) -> Option<String> {
+        self.texts(node, name).next()
+    }
+
+    fn details(&self, event: &'a Value, parent: Option<&'a Value>, page: &Page<'_>) -> Details {
+        let owners = || [Some(event), parent].into_iter().flatten();
+        let places = || owners().flat_map(|owner| self.all(owner, "location"));
+        let is_online = |place: &&Value| {
+            list(&place["@type"]).iter().any(|kind| kind.as_str().is_some_and(|kind| short(kind) == "VirtualLocation"))
+        };
+        let organizer = self.all(event, "organizer").next().map(|who| Person {
+            name: scalar(who).or_else(|| self.text(who, "name")),
+            email: self.text(who, "email").map(|email| email.replace("mailto:", "")),
+            status: None,
+        });
+        Details {
+            title: owners()
+                .find_map(|owner| self.text(owner, "name"))
+                .map(|name| text::one_line(&html::readable(&name)))
+                .unwrap_or_default(),
+            description: self.text(event, "description").map(|text| html::readable(&text)),
+            location: places().filter(|place| !is_online(place)).find_map(|place| self.place(place)),
+            url: self.text(event, "url").and_then(|url| page.link(&url)),
+            meeting_url: places().filter(is_online).find_map(|place| page.link(&self.text(place, "url")?)),
+            organizer: organizer.filter(|who| who.name.is_some() || who.email.is_some()).map(Box::new),
+            ..Details::default()
+        }
+    }
+
+    fn place(&self, place: &'a Value) -> Option<String> {
+        let address = self.all(place, "address").next().unwrap_or(place);
+        let lines =
+            ["streetAddress", "addressLocality", "addressRegion", "postalCode"].map(|name| self.text(address, name));
+        let mut parts: Vec<String> =
+            [self.text(place, "name"), scalar(address)].into_iter().chain(lines).flatten().collect();
+        parts.dedup();
+        text::non_empty(&text::one_line(&parts.join(", ")))
+    }
+
+    /// A Schedule as an entry with a rule. `dated` is the event's own start, for what the schedule leaves out.
+    fn scheduled(&self, schedule: &'a Value, dated: Option<&Moment>, details: &Details) -> Option<Entry> {
+        let zone = self.text(schedule, "scheduleTimezone").and_then(|name| Zone::named(&name));
+        let moment = |name| Moment::parse(&self.text(schedule, name)?);
+        let first = moment("startDate").or(dated.cloned())?;
+        let on_day = |midnight: i64, name| {
+            let at = Moment::parse(&format!("1970-01-01T{}", self.text(schedule, name)?.rsplit('T').next()?))?;
+            // The named zone knows about summer time, and an offset on the time does not.
+            Some(Moment { wall: midnight + at.wall, clock: zone.clone().map_or(at.clock, Clock::Zoned) })
+        };
+        let mut start = on_day(first.midnight(), "startTime").unwrap_or_else(|| first.clone().or_in(zone.as_ref()));
+        let last_day = moment("endDate").map(|end| time::wall(end.wall).strftime("%Y%m%d").to_string());
+        let rule =
+            self.rule(schedule).map(|rule| last_day.iter().fold(rule, |rule, day| format!("{rule};UNTIL={day}")));
+        // Unlike DTSTART, `startDate` only opens the schedule: the first event is the first match.
+        if let Some(rule) = &rule {
+            start.wall = rule.parse::<time::recurrence::Rule>().ok()?.next_after(start.wall, start.wall - 1)?;
+        }
+        let end = on_day(start.midnight(), "endTime")
+            .map(|end| Moment { wall: end.wall + if end.wall < start.wall { DAY } else { 0 }, ..end });
+        let end = end.map(End::At).or_else(|| End::after(&self.text(schedule, "duration")?));
+        let except_dates = self.texts(schedule, "exceptDate").filter_map(|date| Moment::parse(&date)).collect();
+        Some(Entry { end, rules: rule.into_iter().collect(), except_dates, ..Entry::new(start, details.clone()) })
+    }
+
+    fn rule(&self, schedule: &'a Value) -> Option<String> {
+        let weeks: Vec<String> = self.texts(schedule, "byMonthWeek").take(10).collect();
+        let mut days = vec![];
+        for day in self.texts(schedule, "byDay").take(50) {
+            let named = time::weekday(&short(&day).to_lowercase())
+                .map(|day| WEEKDAY_CODES[day.to_monday_zero_offset() as usize]);
+            let code = named.map_or(day.clone(), str::to_owned);
+            days.extend(weeks.iter().map(|week| format!("{week}{code}")).chain(weeks.is_empty().then(|| code.clone())));
+        }
+        let stated = self.text(schedule, "repeatFrequency").or_else(|| (!days.is_empty()).then(|| "P1W".to_owned()))?;
+        let (frequency, interval) = match stated.parse::<jiff::Span>() {
+            Ok(every) => {
+                let units = [
+                    ("YEARLY", every.get_years().into()),
+                    ("MONTHLY", every.get_months()),
+                    ("WEEKLY", every.get_weeks()),
+                    ("DAILY", every.get_days()),
+                    ("HOURLY", every.get_hours()),
+                    ("MINUTELY", every.get_minutes().try_into().ok()?),
+                ];
+                units.into_iter().find(|(_, count)| *count > 0)?
+            }
+            Err(_) => (short(&stated), 1),
+        };
+        let frequency = if weeks.is_empty() || frequency == "YEARLY" { frequency } else { "MONTHLY" };
+        let joined = |name| self.texts(schedule, name).collect::<Vec<_>>().join(",");
+        let parts = [
+            ("BYDAY", days.join(",")),
+            ("BYMONTH", joined("byMonth")),
+            ("BYMONTHDAY", joined("byMonthDay")),
+            ("COUNT", joined("repeatCount")),
+        ];
+        let parts =
+            parts.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| format!(";{name}={value}"));
+        Some(format!("FREQ={};INTERVAL={interval}{}", frequency.to_uppercase(), parts.collect::<String>()))
+    }
+}
+
+fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(value) => text::non_empty(&text::printable(&html_escape::decode_html_entities(value))),
+        Value::Number(number) => Some(number.to_string()),
+        Value::Object(fields) => {
+            fields.get("@value").or_else(|| fields.get("@id").filter(|_| fields.len() == 1)).and_then(scalar)
+        }
+        _ => None,
+    }
+}
