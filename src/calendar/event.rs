@@ -1,0 +1,140 @@
+//! An occurrence placed in the reader's zone, and how it is shown.
+
+use jiff::tz::TimeZone;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    config::{self, Config},
+    error::{Error, Result},
+    scraper::{
+        Budget, Frame, Layer, Occurrence, Series, Span,
+        fetch::{self, Hosts, Session, Validators},
+    },
+    text::quote,
+    time::{self, DAY, Window},
+};
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Event {
+    pub uid: String,
+    pub title: String,
+    /// RFC 3339, or a date when `all_day`.
+    pub start: String,
+    /// Not included: an all-day event ends on the day after its last.
+    pub end: String,
+    pub all_day: bool,
+    /// The same for people, with the weekday.
+    pub when: String,
+    pub feed: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub location: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Placed {
+    pub start: i64,
+    pub end: i64,
+    pub span: Span,
+    pub busy: bool,
+    pub feed: String,
+    pub uid: String,
+    pub title: String,
+    pub location: Option<String>,
+    pub url: Option<String>,
+}
+
+impl Placed {
+    pub fn new(occurrence: &Occurrence<'_>, feed: &str, uid: &str, zone: &TimeZone) -> Self {
+        let (Occurrence { span, details }, (start, end)) = (*occurrence, occurrence.span.place(zone));
+        Self {
+            start,
+            end,
+            span,
+            busy: !details.free,
+            feed: feed.to_owned(),
+            uid: uid.to_owned(),
+            title: details.title.clone(),
+            location: details.location.clone(),
+            url: details.url.clone(),
+        }
+    }
+
+    pub fn is_all_day(&self) -> bool {
+        self.span.frame == Frame::Day
+    }
+
+    /// By start, with all-day events first. The rest only makes the order the same every time.
+    pub fn sort(all: &mut [Self]) {
+        fn key(event: &Placed) -> impl Ord {
+            (event.start, !event.is_all_day(), event.end, &event.title, &event.uid, &event.feed)
+        }
+        all.sort_unstable_by(|a, b| key(a).cmp(&key(b)));
+    }
+
+    pub fn show(self, zone: &TimeZone) -> Event {
+        let all_day = self.is_all_day();
+        let (start, end, when) = if all_day {
+            let [first, last, after] =
+                [self.span.start, self.span.end - DAY, self.span.end].map(|wall| time::wall(wall).date());
+            let through = if first == last { String::new() } else { format!(" – {}", time::day_label(last)) };
+            (first.to_string(), after.to_string(), format!("{}{through}, all day", time::day_label(first)))
+        } else {
+            (
+                time::rfc3339(self.start, zone),
+                time::rfc3339(self.end, zone),
+                time::range_label(self.start, self.end, zone),
+            )
+        };
+        Event {
+            uid: self.uid,
+            title: self.title,
+            start,
+            end,
+            all_day,
+            when,
+            feed: self.feed,
+            location: self.location,
+            url: self.url,
+        }
+    }
+}
+
+/// Adds a series' occurrences in `window` to `found`. Gives a warning when a limit cut them short.
+pub fn expand_into(
+    found: &mut Vec<Placed>,
+    series: &Series,
+    feed: &str,
+    window: &Window,
+    budget: &mut Budget,
+) -> Option<String> {
+    let (occurrences, whole) = series.expand(window, budget);
+    found.extend(occurrences.iter().map(|occurrence| Placed::new(occurrence, feed, &series.uid, &window.zone)));
+    (!whole)
+        .then(|| format!("event {} repeats too often to list in full; ask for a shorter window", quote(&series.uid)))
+}
+
+#[derive(Serialize)]
+pub struct Inspection {
+    pub events: Vec<Event>,
+    pub warnings: Vec<String>,
+    pub layer: Layer,
+}
+
+/// What a feed holds in a window, read now and not stored.
+pub async fn inspect(feed: &config::Feed, window: &Window, config: &Config) -> Result<Inspection> {
+    let (mut session, hosts) = (Session::default(), Hosts::default());
+    let fetched = fetch::fetch(feed, &mut session, &hosts, &Validators::default(), super::bounds(config)).await?;
+    let (mut reading, _) = fetched.ok_or_else(|| Error::internal("a first fetch was not modified"))?;
+    let (mut found, mut budget) = (vec![], Budget::new(&config.limits));
+    for series in reading.series {
+        if let Some(warning) = expand_into(&mut found, &series, &feed.name, window, &mut budget) {
+            reading.warnings.loss(warning);
+        }
+    }
+    Placed::sort(&mut found);
+    let events = found.into_iter().map(|event| event.show(&window.zone)).collect();
+    Ok(Inspection { events, warnings: reading.warnings.into_lines(), layer: reading.layer })
+}

@@ -1,0 +1,154 @@
+//! Writes a feed's series and their indexed occurrences, touching only those that changed.
+
+use std::{
+    collections::HashMap,
+    hash::{DefaultHasher, Hash, Hasher},
+};
+
+use jiff::tz::TimeZone;
+
+use super::{lookup::searchable, series_id, state::Imported};
+use crate::{
+    config::Limits,
+    db::{Param, Tx, insert_rows, placeholders, sql},
+    error::{Kind, Result},
+    scraper::{Budget, Occurrence, Reading, Series, fetch::Validators},
+    text,
+    time::{self, DAY, Window},
+};
+
+/// The longest occurrence in each lane but the last, which takes any length.
+pub const LANES: [i64; 2] = [DAY, 32 * DAY];
+
+/// A series with more than this in the horizon is expanded by each query instead.
+const MOST_INDEXED: usize = 5000;
+
+/// How much of a series `occurrences` holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Coverage {
+    All = 0,
+    Horizon = 1,
+    None = 2,
+}
+
+/// From about three months back to two years ahead. It moves every 30 days.
+pub fn horizon() -> (i64, i64) {
+    let step = time::now_millis() / 1000 / (30 * DAY) * 30 * DAY;
+    (step - 90 * DAY, step + 750 * DAY)
+}
+
+/// The rows that a refresh must change.
+pub struct Plan {
+    stale: Vec<i64>,
+    series: Vec<Vec<Param>>,
+    occurrences: Vec<Vec<Param>>,
+    pub summary: Imported,
+}
+
+/// `stored` has the digest of each series that the database holds for this feed.
+pub fn plan(
+    feed: &str,
+    reading: Reading,
+    mut stored: HashMap<i64, i64>,
+    limits: &Limits,
+    validators: Validators,
+    stamp: i64,
+) -> Result<Plan> {
+    let Reading { series: all, layer, mut warnings } = reading;
+    if all.len() > limits.occurrences_per_feed {
+        return Err(Kind::TooLarge.error(format!(
+            "the feed has more than {} events (`limits.occurrences_per_feed`)",
+            limits.occurrences_per_feed
+        )));
+    }
+    let (horizon, mut budget) = (horizon(), Budget::new(limits));
+    budget.per_series = budget.per_series.min(MOST_INDEXED);
+    // Dates and floating times lie up to a day from their place in UTC.
+    let near = Window { from: horizon.0 - 2 * DAY, to: horizon.1 + 2 * DAY, zone: TimeZone::UTC };
+    let always = Window { from: time::EARLIEST, to: time::LATEST, zone: TimeZone::UTC };
+    let (mut stale, mut series_rows, mut rows, mut indexed, mut unindexed) = (vec![], vec![], vec![], 0, 0);
+    let count = all.len();
+    let mut all: Vec<(i64, Series)> = all.into_iter().map(|series| (series_id(feed, &series.uid), series)).collect();
+    // In key order, inserts touch each page of the table once.
+    all.sort_unstable_by_key(|(id, _)| *id);
+    all.dedup_by_key(|(id, _)| *id);
+    for (id, series) in all {
+        let is_short = series.rule_reach().is_some_and(|reach| reach < 750 * DAY);
+        let (coverage, occurrences) = match series.expand(if is_short { &always } else { &near }, &mut budget) {
+            (occurrences, true) => (if is_short { Coverage::All } else { Coverage::Horizon }, occurrences),
+            (_, false) => (Coverage::None, vec![]),
+        };
+        indexed += occurrences.len();
+        unindexed += usize::from(coverage == Coverage::None);
+        let body = serde_json::to_string(&series)?;
+        // The hasher may change with the compiler, which costs one full rewrite and nothing else.
+        let mut digest = DefaultHasher::new();
+        (&body, coverage as u8).hash(&mut digest);
+        occurrences.iter().for_each(|occurrence| (occurrence.span.start, occurrence.span.end).hash(&mut digest));
+        let digest = digest.finish() as i64;
+        match stored.remove(&id) {
+            Some(known) if known == digest => continue,
+            Some(_) => stale.push(id),
+            None => {}
+        }
+        let (first, last) = match coverage {
+            Coverage::All => occurrences.iter().fold((time::LATEST, time::EARLIEST), |(first, last), next| {
+                (first.min(next.span.start), last.max(next.span.end))
+            }),
+            _ => series.rough_bounds(),
+        };
+        let titles = series.details().map(|details| text::fold(&details.title)).collect::<Vec<_>>().join("\n");
+        let mut texts: Vec<String> = series.details().map(searchable).collect();
+        texts.dedup();
+        let numbers = [id, digest, coverage as i64, first, last].map(Param::from);
+        series_rows.push(
+            numbers.into_iter().chain([feed.to_owned(), titles, texts.join("\n"), body].map(Param::from)).collect(),
+        );
+        rows.extend(occurrences.iter().map(|occurrence| row(id, feed, &series.uid, occurrence)));
+    }
+    if budget.is_spent() {
+        warnings.note(
+            "the feed has more occurrences than `limits.occurrences_per_feed`; the rest are worked out by each query"
+                .to_owned(),
+        );
+    }
+    stale.extend(stored.into_keys());
+    let summary =
+        Imported { validators, stamp, layer, series: count, occurrences: indexed, unindexed, horizon, warnings };
+    Ok(Plan { stale, series: series_rows, occurrences: rows, summary })
+}
+
+fn row(series: i64, feed: &str, uid: &str, Occurrence { span, details }: &Occurrence<'_>) -> Vec<Param> {
+    let lane = LANES.iter().filter(|longest| span.end - span.start > **longest).count() as i64;
+    let numbers = [series, lane, span.frame as i64, span.start, span.end, (!details.free).into()].map(Param::from);
+    let texts = [Some(feed), Some(uid), Some(&details.title), details.location.as_deref(), details.url.as_deref()]
+        .map(Param::from);
+    numbers.into_iter().chain(texts).collect()
+}
+
+impl Plan {
+    pub fn changes_events(&self) -> bool {
+        !self.stale.is_empty() || !self.series.is_empty()
+    }
+
+    pub async fn apply(self, tx: &mut Tx) -> Result<()> {
+        for ids in self.stale.chunks(200) {
+            for (table, column) in [("occurrences", "series"), ("series", "id")] {
+                let delete = format!("DELETE FROM {table} WHERE {column} IN ({})", placeholders(1, ids.len()));
+                sql(delete).bind_all(ids.iter().copied()).run(&mut *tx).await?;
+            }
+        }
+        insert_rows(
+            tx,
+            "series (id, digest, coverage, first_at, last_at, feed, search_title, search_text, body)",
+            self.series,
+        )
+        .await?;
+        insert_rows(
+            tx,
+            "occurrences (series, lane, frame, start_at, end_at, busy, feed, uid, title, location, url)",
+            self.occurrences,
+        )
+        .await
+    }
+}

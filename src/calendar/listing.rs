@@ -1,0 +1,236 @@
+//! The occurrences in a window: from the index where it covers them, else from the stored series.
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use super::{
+    Calendar, Event, Feed, Placed,
+    event::expand_into,
+    import::{Coverage, LANES},
+    state::States,
+};
+use crate::{
+    background,
+    db::{placeholders, sql},
+    error::{Error, Result},
+    scraper::{Budget, Frame, Series, Span, Warnings},
+    time::{self, DAY, Window},
+};
+
+/// How far a wall-clock time can lie from its instant.
+const WALL_SLACK: i64 = 15 * 3600;
+const CACHED_PAGES: usize = 16;
+
+pub struct Listing {
+    pub events: Arc<[Event]>,
+    pub next_cursor: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(PartialEq)]
+struct Key {
+    revisions: Vec<i64>,
+    window: Window,
+    feeds: Vec<String>,
+    limit: usize,
+    after: Option<(i64, usize)>,
+}
+
+/// Recent pages. The key holds every feed's revision as read for this query, so a hit is never out of date.
+#[derive(Default)]
+pub(super) struct Cache(Mutex<VecDeque<(Key, Arc<Listing>)>>);
+
+impl Cache {
+    fn pages(&self) -> std::sync::MutexGuard<'_, VecDeque<(Key, Arc<Listing>)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Calendar {
+    /// One page of the events in `window`, from the named feeds or all.
+    pub async fn list(&self, window: &Window, names: &[String], limit: usize, cursor: Option<&str>) -> Result<Listing> {
+        // The start of the last event given, and how many with that start were given.
+        let read =
+            |cursor: &str| cursor.split_once('.').and_then(|(start, seen)| start.parse().ok().zip(seen.parse().ok()));
+        let after = cursor.map(|cursor| read(cursor).ok_or_else(Error::cursor)).transpose()?;
+        let feeds = self.select("feed", names)?;
+        let mut states = self.settled_states(&feeds).await?;
+        let page = loop {
+            let key =
+                Key { revisions: states.revisions(), window: window.clone(), feeds: names.to_vec(), limit, after };
+            if let Some((_, page)) = self.listings.pages().iter().find(|(known, _)| *known == key) {
+                break page.clone();
+            }
+            let page = Arc::new(Box::pin(self.page(&key, &feeds, &states)).await?);
+            // A page takes several statements. If a refresh landed between them, it is read again.
+            states = self.states().await?;
+            if states.revisions() == key.revisions {
+                let mut pages = self.listings.pages();
+                pages.truncate(CACHED_PAGES - 1);
+                pages.push_front((key, page.clone()));
+                break page;
+            }
+        };
+        let mut warnings = self.warnings(&feeds, &states);
+        warnings.extend_from_slice(&page.warnings);
+        Ok(Listing { events: page.events.clone(), next_cursor: page.next_cursor.clone(), warnings })
+    }
+
+    /// Reads the window in growing slices until the page is full, so a long window costs no more than a short one.
+    async fn page(&self, key: &Key, feeds: &[Arc<Feed>], states: &States) -> Result<Listing> {
+        let (window, (resume, seen)) = (&key.window, key.after.unwrap_or((i64::MIN, 0)));
+        let (mut found, mut warnings) = (Vec::<Placed>::new(), Warnings::default());
+        let (mut from, mut earliest, mut length) = (window.from.max(resume), resume, 8 * DAY);
+        while from < window.to && found.len().saturating_sub(seen) <= key.limit {
+            let slice = Window { from, to: window.to.min(from + length), zone: window.zone.clone() };
+            let all = self
+                .occurrences(&slice, feeds, states, Some(seen.saturating_add(key.limit + 1)), &mut warnings)
+                .await?;
+            found.extend(all.into_iter().filter(|event| event.start >= earliest));
+            (from, earliest, length) = (slice.to, slice.to, length * 2);
+        }
+        let skipped = found.iter().take(seen).take_while(|event| event.start == resume).count();
+        let has_more = found.len() > skipped + key.limit;
+        found.truncate(skipped + key.limit);
+        let last = found.last().filter(|_| has_more).map(|event| event.start);
+        let next_cursor =
+            last.map(|start| format!("{start}.{}", found.iter().filter(|event| event.start == start).count()));
+        let events = found.into_iter().skip(skipped).map(|event| event.show(&window.zone)).collect();
+        Ok(Listing { events, next_cursor, warnings: warnings.into_lines() })
+    }
+
+    /// Everything in a short window, with warnings. `field` is the argument that names the feeds.
+    pub async fn all_in(&self, window: &Window, field: &str, names: &[String]) -> Result<(Vec<Placed>, Vec<String>)> {
+        let feeds = self.select(field, names)?;
+        let mut states = self.settled_states(&feeds).await?;
+        loop {
+            let mut cuts = Warnings::default();
+            let found = self.occurrences(window, &feeds, &states, None, &mut cuts).await?;
+            let before = std::mem::replace(&mut states, self.states().await?);
+            if before.revisions() == states.revisions() {
+                return Ok((found, [self.warnings(&feeds, &states), cuts.into_lines()].concat()));
+            }
+        }
+    }
+
+    /// In order. With `needed`, only that many from the window's start on are sure to be right.
+    async fn occurrences(
+        &self,
+        window: &Window,
+        feeds: &[Arc<Feed>],
+        states: &States,
+        needed: Option<usize>,
+        warnings: &mut Warnings,
+    ) -> Result<Vec<Placed>> {
+        let mut found = self.indexed(window, feeds).await?;
+        for feed in feeds {
+            let Some(import) = states.of(feed).and_then(|state| state.imported.as_ref()) else { continue };
+            let in_horizon = import.horizon.0 <= window.from && window.to <= import.horizon.1;
+            if in_horizon && import.unindexed == 0 {
+                continue;
+            }
+            let least = if in_horizon { Coverage::None } else { Coverage::Horizon };
+            let bodies =
+                sql("SELECT body FROM series WHERE feed = $1 AND coverage >= $2 AND last_at >= $3 AND first_at < $4")
+                    .bind(feed.name())
+                    .bind_all([least as i64, window.from - 2 * DAY, window.to + 2 * DAY])
+                    .all::<(String,)>(&self.db)
+                    .await?;
+            if bodies.is_empty() {
+                continue;
+            }
+            let (name, window, limits) = (feed.name().to_owned(), window.clone(), self.limits);
+            let expand = move || {
+                let (mut budget, mut cuts) = (Budget::new(&limits), vec![]);
+                let all: Vec<Series> =
+                    bodies.iter().map(|(body,)| serde_json::from_str(body)).collect::<Result<_, _>>()?;
+                let uids: std::collections::HashSet<&str> = all.iter().map(|series| series.uid.as_str()).collect();
+                found.retain(|event| event.feed != name || !uids.contains(event.uid.as_str()));
+                for series in &all {
+                    let before = found.len();
+                    let cut = expand_into(&mut found, series, &name, &window, &mut budget);
+                    let ongoing = found[before..].iter().filter(|event| event.start < window.from).count();
+                    // A page that is full before the cut loses nothing by it.
+                    match needed
+                        .map(|needed| needed.saturating_add(before + ongoing))
+                        .filter(|enough| *enough <= found.len())
+                    {
+                        Some(enough) => found.truncate(enough),
+                        None => cuts.extend(cut),
+                    }
+                }
+                Ok::<_, Error>((found, cuts))
+            };
+            let cuts;
+            (found, cuts) = background::compute(expand).await??;
+            cuts.into_iter().for_each(|cut| warnings.loss(cut));
+        }
+        Placed::sort(&mut found);
+        Ok(found)
+    }
+
+    async fn indexed(&self, window: &Window, feeds: &[Arc<Feed>]) -> Result<Vec<Placed>> {
+        type Row = (i64, i64, i64, i64, String, String, String, Option<String>, Option<String>);
+        if feeds.is_empty() {
+            return Ok(vec![]);
+        }
+        let from = window.from - WALL_SLACK;
+        let rows: Vec<Row> = sql(window_query(feeds.len()))
+            .bind_all([from, window.to + WALL_SLACK, from - LANES[0], from - LANES[1], time::EARLIEST])
+            .bind_all(feeds.iter().map(|feed| feed.name()))
+            .all(&self.db)
+            .await?;
+        let place = |(frame, start, end, busy, feed, uid, title, location, url): Row| {
+            let frame = [Frame::Floating, Frame::Day]
+                .into_iter()
+                .find(|known| *known as i64 == frame)
+                .unwrap_or(Frame::Instant);
+            let span = Span { frame, start, end };
+            let (start, end) = span.place(&window.zone);
+            window.holds(start, end).then_some(Placed {
+                start,
+                end,
+                span,
+                busy: busy != 0,
+                feed,
+                uid,
+                title,
+                location,
+                url,
+            })
+        };
+        Ok(rows.into_iter().filter_map(place).collect())
+    }
+}
+
+/// One index range for each lane.
+fn window_query(feeds: usize) -> String {
+    let lane = |lane: usize| {
+        format!(
+            "SELECT frame, start_at, end_at, busy, feed, uid, title, location, url FROM occurrences
+             WHERE lane = {lane} AND start_at >= ${} AND start_at < $2 AND end_at >= $1 AND feed IN ({})",
+            lane + 3,
+            placeholders(6, feeds)
+        )
+    };
+    [0, 1, 2].map(lane).join(" UNION ALL ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::db::Db;
+
+    #[tokio::test]
+    async fn a_window_is_read_by_index_ranges() {
+        let dir = tempfile::tempdir().unwrap();
+        let db = Db::open(&format!("sqlite://{}/a.db", dir.path().display()).into()).await.unwrap();
+        let explain = sql(format!("EXPLAIN QUERY PLAN {}", window_query(1))).bind_all([0_i64; 6]);
+        let plan: Vec<(i64, i64, i64, String)> = explain.all(&db).await.unwrap();
+        let ranges =
+            plan.iter().filter(|step| step.3.contains("occurrences_by_start (lane=? AND start_at>? AND start_at<?)"));
+        assert_eq!(ranges.count(), 3, "{plan:?}");
+    }
+}

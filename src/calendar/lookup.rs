@@ -1,0 +1,179 @@
+//! Finds whole series, by uid or by their text.
+
+use jiff::tz::TimeZone;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Calendar, Event, Placed, series_id};
+use crate::{
+    db::{like, placeholders, sql},
+    error::{Error, Kind, Result},
+    scraper::{Budget, Details, Occurrence, Person, Series},
+    text,
+    time::{self, DAY, Window},
+};
+
+const NEXT_OCCURRENCES: usize = 5;
+const LONGEST_DESCRIPTION: usize = 20_000;
+const MOST_ATTENDEES: usize = 100;
+
+/// An event at its next occurrence, or at its last if all are past.
+#[derive(Serialize, JsonSchema)]
+pub struct FullEvent {
+    #[serde(flatten)]
+    pub event: Event,
+    description: Option<String>,
+    meeting_url: Option<String>,
+    organizer: Option<Person>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    attendees: Vec<Person>,
+    /// Whether it blocks time.
+    busy: bool,
+    tentative: Option<bool>,
+    /// The RRULE.
+    repeats: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    next_occurrences: Vec<Event>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+pub fn searchable(details: &Details) -> String {
+    let parts = [Some(&details.title), details.location.as_ref(), details.description.as_ref()];
+    parts.into_iter().flatten().map(|part| text::fold(part)).collect::<Vec<_>>().join("\n")
+}
+
+fn all_time(zone: &TimeZone) -> Window {
+    Window { from: time::EARLIEST, to: time::LATEST, zone: zone.clone() }
+}
+
+impl Calendar {
+    pub async fn get(&self, field: &str, uid: &str, zone: &TimeZone) -> Result<FullEvent> {
+        let states = self.settled_states(&self.feeds).await?;
+        let mut warnings = self.warnings(&self.feeds, &states);
+        for feed in &self.feeds {
+            let body = sql("SELECT body FROM series WHERE id = $1")
+                .bind(series_id(feed.name(), uid))
+                .optional::<(String,)>(&self.db)
+                .await?;
+            let Some((body,)) = body else { continue };
+            let series: Series = serde_json::from_str(&body)?;
+            let (occurrences, is_past) = self.nearest(&series, &all_time(zone), NEXT_OCCURRENCES, &|_| true);
+            let Some(first) = occurrences.first() else { continue };
+            let show = |occurrence| Placed::new(occurrence, feed.name(), uid, zone).show(zone);
+            let details = first.details;
+            if details.attendees.len() > MOST_ATTENDEES {
+                warnings.push(format!(
+                    "only the first {MOST_ATTENDEES} of {} attendees are shown",
+                    details.attendees.len()
+                ));
+            }
+            return Ok(FullEvent {
+                event: show(first),
+                description: details
+                    .description
+                    .as_deref()
+                    .map(|description| text::clip(description, LONGEST_DESCRIPTION)),
+                meeting_url: details.meeting_url.clone(),
+                organizer: details.organizer.as_deref().cloned(),
+                attendees: details.attendees.iter().take(MOST_ATTENDEES).cloned().collect(),
+                busy: !details.free,
+                tentative: details.tentative.then_some(true),
+                repeats: series.rule_text().map(str::to_owned),
+                next_occurrences: occurrences.iter().filter(|_| !is_past).map(show).collect(),
+                warnings,
+            });
+        }
+        let caveats: String = warnings.iter().map(|warning| format!(" ({warning})")).collect();
+        Err(Kind::NotFound.error(format!(
+            "`{field}`: no event has the uid {}; take one from `list_events` or `search_events`{caveats}",
+            text::quote(uid)
+        )))
+    }
+
+    /// Series with every word of `query`, each at its nearest occurrence. Title matches come first, then what is soonest.
+    /// Gives the events, whether there are more, and warnings.
+    pub async fn search(&self, query: &str, window: &Window, limit: usize) -> Result<(Vec<Event>, bool, Vec<String>)> {
+        let folded = text::fold(query);
+        let words = folded
+            .split_whitespace()
+            .map(|word| word.trim_matches(['"', '\'', ',', '?', '!', '.', '。', '、']))
+            .filter(|word| !word.is_empty());
+        let words: Vec<&str> = words.collect();
+        if !(1..=20).contains(&words.len()) {
+            return Err(Error::field("query", "give from one to twenty words"));
+        }
+        let states = self.settled_states(&self.feeds).await?;
+        let holds = |column: &str| {
+            (0..words.len()).map(|n| format!("{column} LIKE ${} ESCAPE '!'", n + 5)).collect::<Vec<_>>().join(" AND ")
+        };
+        let candidates = format!(
+            "SELECT feed, body FROM series WHERE last_at >= $1 AND first_at < $2 AND {} AND feed IN ({})
+             ORDER BY CASE WHEN {} THEN 0 ELSE 1 END, CASE WHEN last_at >= $3 THEN 0 ELSE 1 END,
+                      CASE WHEN last_at >= $3 THEN first_at ELSE -last_at END, id LIMIT 200 OFFSET $4",
+            holds("search_text"),
+            placeholders(words.len() + 5, self.feeds.len()),
+            holds("search_title"),
+        );
+        let has_words = |text: &str| words.iter().all(|word| text.contains(word));
+        let (mut found, now) = (vec![], time::now_millis() / 1000);
+        for offset in (0..).step_by(200) {
+            let batch = sql(candidates.clone()).bind_all([window.from - 2 * DAY, window.to + 2 * DAY, now, offset]);
+            let batch =
+                batch.bind_all(words.iter().map(|word| like(word))).bind_all(self.feeds.iter().map(|feed| feed.name()));
+            let rows: Vec<(String, String)> = batch.all(&self.db).await?;
+            for (feed, body) in &rows {
+                let series: Series = serde_json::from_str(body)?;
+                let matching: Vec<&Details> =
+                    series.details().filter(|details| has_words(&searchable(details))).collect();
+                let matches = |details: &Details| matching.iter().any(|known| std::ptr::eq(*known, details));
+                // When only a moved instance matches, it may lie far into the series.
+                let reach = if matching.len() == series.details().count() { 1 } else { 5000 };
+                let (nearest, is_past) = self.nearest(&series, window, reach, &matches);
+                if let Some(first) = nearest.first() {
+                    let event = Placed::new(first, feed, &series.uid, &window.zone);
+                    found.push(((!has_words(&text::fold(&event.title)), is_past, (event.start - now).abs()), event));
+                }
+            }
+            if found.len() > limit || rows.len() < 200 {
+                break;
+            }
+        }
+        found.sort_by_key(|(rank, _)| *rank);
+        let has_more = found.len() > limit;
+        let events = found.into_iter().take(limit).map(|(_, event)| event.show(&window.zone)).collect();
+        Ok((events, has_more, self.warnings(&self.feeds, &states)))
+    }
+
+    /// The wanted ones among the next `count` occurrences in `window`, or else the last before now, with a flag that says so.
+    fn nearest<'a>(
+        &self,
+        series: &'a Series,
+        window: &Window,
+        count: usize,
+        wanted: &dyn Fn(&Details) -> bool,
+    ) -> (Vec<Occurrence<'a>>, bool) {
+        let between = |from: i64, to: i64, most: usize| {
+            let mut budget = Budget::new(&self.limits);
+            budget.per_series = budget.per_series.min(most);
+            let mut found = if from < to {
+                series.expand(&Window { from, to, zone: window.zone.clone() }, &mut budget).0
+            } else {
+                vec![]
+            };
+            found.retain(|occurrence| wanted(occurrence.details));
+            found.truncate(most);
+            found
+        };
+        let now = time::now_millis() / 1000;
+        let coming = between(window.from.max(now), window.to, count);
+        if !coming.is_empty() {
+            return (coming, false);
+        }
+        let end = window.to.min(now).min(series.rough_bounds().1 + 2 * DAY);
+        let last = [10 * DAY, 400 * DAY, 2 * time::LATEST]
+            .into_iter()
+            .find_map(|back| between(window.from.max(end - back), end, usize::MAX).pop());
+        (last.into_iter().collect(), true)
+    }
+}

@@ -1,0 +1,113 @@
+//! The calendars: feeds kept fresh in the database, and the questions that they answer.
+
+mod event;
+mod free;
+mod import;
+mod listing;
+mod lookup;
+mod refresh;
+mod state;
+
+use std::sync::Arc;
+
+pub use event::{Event, Placed, inspect};
+pub use free::{Clash, Hours, Slot, clashes};
+use jiff::tz::TimeZone;
+pub use lookup::FullEvent;
+pub use state::FeedReport;
+use tokio::sync::Mutex;
+
+use crate::{
+    config::{self, Config, Interval, Limits},
+    db::Db,
+    error::{Error, Kind, Result},
+    scraper::fetch::{self, Bounds, Hosts, Session},
+    text,
+};
+
+pub const NOT_CONFIGURED: &str = "no calendar is set up; set CALENDAR_FEED_URL, or add [[feeds]] to config.toml";
+
+pub struct Calendar {
+    db: Db,
+    feeds: Vec<Arc<Feed>>,
+    zone: TimeZone,
+    limits: Limits,
+    bounds: Bounds,
+    hosts: Hosts,
+    states: state::Reader,
+    listings: listing::Cache,
+}
+
+struct Feed {
+    settings: config::Feed,
+    interval: Interval,
+    /// A hash of the settings that decide what a fetch brings.
+    source: i64,
+    /// Held for the length of a refresh.
+    session: Mutex<Session>,
+}
+
+impl Feed {
+    fn name(&self) -> &str {
+        &self.settings.name
+    }
+}
+
+impl Calendar {
+    pub fn new(db: Db, config: &Config) -> Result<Self> {
+        let feed = |feed: &config::Feed| {
+            fetch::check(feed).map_err(|problem| Kind::Invalid.error(format!("feed {:?}: {problem}", feed.name)))?;
+            let secrets = [&feed.url].into_iter().chain(&feed.password).chain(&feed.token).chain(feed.headers.values());
+            let secrets: Vec<&str> = secrets.map(config::Secret::expose).collect();
+            let zone = feed.timezone.as_ref().and_then(TimeZone::iana_name);
+            let source = text::fingerprint(serde_json::to_vec(&(
+                secrets,
+                zone,
+                &feed.username,
+                &feed.user_agent,
+                feed.ignore_robots,
+            ))?);
+            let interval = feed.refresh.unwrap_or(config.calendar.refresh);
+            Ok(Arc::new(Feed { settings: feed.clone(), interval, source, session: Mutex::default() }))
+        };
+        Ok(Self {
+            db,
+            feeds: config.feeds.iter().map(feed).collect::<Result<_>>()?,
+            zone: config.zone(),
+            limits: config.limits,
+            bounds: bounds(config),
+            hosts: Hosts::default(),
+            states: state::Reader::default(),
+            listings: listing::Cache::default(),
+        })
+    }
+
+    pub fn is_configured(&self) -> bool {
+        !self.feeds.is_empty()
+    }
+
+    /// The feeds that the argument `field` names, or all when it names none.
+    fn select(&self, field: &str, names: &[String]) -> Result<Vec<Arc<Feed>>> {
+        if names.is_empty() {
+            return Ok(self.feeds.clone());
+        }
+        let named = |name: &String| {
+            let exact = self.feeds.iter().find(|feed| feed.name() == name);
+            exact.or_else(|| self.feeds.iter().find(|feed| feed.name().eq_ignore_ascii_case(name))).cloned().ok_or_else(
+                || {
+                    let hint = text::suggest(name, self.feeds.iter().map(|feed| feed.name()));
+                    Error::field(field, format!("there is no feed {}; {hint}", text::quote(name)))
+                },
+            )
+        };
+        names.iter().map(named).collect()
+    }
+}
+
+fn bounds(config: &Config) -> Bounds {
+    Bounds { bytes: config.limits.feed_bytes, timeout: config.calendar.timeout.0 }
+}
+
+fn series_id(feed: &str, uid: &str) -> i64 {
+    text::fingerprint(format!("{feed}\n{uid}"))
+}

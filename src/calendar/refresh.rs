@@ -1,0 +1,183 @@
+//! Keeps feeds fresh. The schedule lives in the database, and a lease lets one process at a time fetch each feed.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::future::join_all;
+
+use super::{Calendar, Feed, import, state::State};
+use crate::{
+    background,
+    db::{Lease, sql},
+    error::{Error, Kind, Result},
+    net,
+    scraper::fetch,
+    text,
+    time::{DAY, now_millis},
+};
+
+/// The longest sleep between looks at the schedule, which other processes change too.
+const POLL: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Urge {
+    IfDue,
+    Now,
+}
+
+impl Calendar {
+    /// Refreshes each feed on its own schedule, for ever. With `at_once`, the first round does not wait to be due.
+    pub async fn keep_fresh(&self, at_once: bool) {
+        let run = async |feed: &Arc<Feed>| {
+            let mut urge = if at_once || fetch::is_file(&feed.settings) { Urge::Now } else { Urge::IfDue };
+            loop {
+                let wait = self.refresh_one(feed, urge).await.unwrap_or_else(|error| {
+                    tracing::warn!(feed = feed.name(), %error, "the refresh could not be stored");
+                    feed.interval.0.min(Duration::from_secs(10))
+                });
+                urge = Urge::IfDue;
+                tokio::time::sleep(wait.clamp(Duration::from_millis(50), POLL)).await;
+            }
+        };
+        join_all(self.feeds.iter().map(run)).await;
+    }
+
+    /// Refreshes the named feeds, or all, now. A feed that fails says so in its state.
+    pub async fn refresh(&self, names: &[String]) -> Result<()> {
+        let feeds = self.select("feed", names)?;
+        join_all(feeds.iter().map(|feed| self.refresh_one(feed, Urge::Now)))
+            .await
+            .into_iter()
+            .try_for_each(|done| done.map(drop))
+    }
+
+    /// One round, for a command that has no daemon behind it. A file is cheap to check, so it always is.
+    pub async fn refresh_due(&self) {
+        let urge = |feed: &Feed| if fetch::is_file(&feed.settings) { Urge::Now } else { Urge::IfDue };
+        for error in join_all(self.feeds.iter().map(|feed| self.refresh_one(feed, urge(feed))))
+            .await
+            .into_iter()
+            .filter_map(Result::err)
+        {
+            tracing::warn!(%error, "a refresh could not be stored");
+        }
+    }
+
+    /// Gives the time until the feed should be looked at again.
+    async fn refresh_one(&self, feed: &Arc<Feed>, urge: Urge) -> Result<Duration> {
+        let mut session = feed.session.lock().await;
+        let standing = async || {
+            let state = self.states().await?.of(feed).cloned().unwrap_or_default();
+            let earliest =
+                if urge == Urge::Now && state.source == feed.source { state.hold_until } else { state.due_at(feed) };
+            Ok::<_, Error>((Duration::from_millis((earliest - now_millis()).max(0).unsigned_abs()), state))
+        };
+        let (wait, _) = standing().await?;
+        if !wait.is_zero() {
+            return Ok(wait);
+        }
+        let patience = if urge == Urge::Now { self.bounds.timeout } else { Duration::ZERO };
+        let Some(lease) = Lease::take(&self.db, &format!("feed:{}", feed.name()), patience).await? else {
+            return Ok(Duration::from_millis(500));
+        };
+        // Whoever held the lease may just have done the work.
+        let (wait, state) = standing().await?;
+        if wait.is_zero() {
+            let began = now_millis();
+            if let Err(error) = self.fetch_and_store(feed, &mut session, &state, began).await {
+                tracing::warn!(feed = feed.name(), %error, "refresh failed");
+                self.store_failure(feed, &state, began, &error).await?;
+            }
+            background::release_memory();
+        }
+        lease.release().await;
+        Ok(wait)
+    }
+
+    async fn fetch_and_store(
+        &self,
+        feed: &Arc<Feed>,
+        session: &mut fetch::Session,
+        state: &State,
+        began: i64,
+    ) -> Result<()> {
+        let stamp = text::fingerprint(format!("{} {} {:?}", feed.source, env!("CARGO_PKG_VERSION"), import::horizon()));
+        let known =
+            state.imported.as_ref().filter(|import| import.stamp == stamp).map(|import| import.validators.clone());
+        let plan = match fetch::fetch(&feed.settings, session, &self.hosts, &known.unwrap_or_default(), self.bounds)
+            .await?
+        {
+            Some((reading, validators)) => {
+                // One row, because each row costs a trip between threads.
+                let digests = "SELECT string_agg(CAST(id AS TEXT) || ' ' || CAST(digest AS TEXT), ' ') FROM series WHERE feed = $1";
+                let (digests,): (Option<String>,) = sql(digests).bind(feed.name()).one(&self.db).await?;
+                let (feed, limits) = (feed.clone(), self.limits);
+                let plan = move || {
+                    let mut numbers =
+                        digests.iter().flat_map(|text| text.split(' ')).filter_map(|number| number.parse().ok());
+                    let stored = std::iter::from_fn(|| numbers.next().zip(numbers.next())).collect();
+                    import::plan(feed.name(), reading, stored, &limits, validators, stamp)
+                };
+                Some(background::compute(plan).await??)
+            }
+            None => None,
+        };
+
+        let mut tx = self.db.write(feed.name()).await?;
+        let ensure =
+            "INSERT INTO feeds (name) VALUES ($1) ON CONFLICT (name) DO UPDATE SET name = $1 RETURNING revision";
+        if sql(ensure).bind(feed.name()).one::<(i64,)>(&mut tx).await?.0 != state.revision {
+            // Our lease ran out and another process has written since. The plan no longer fits, and theirs is as new.
+            return Ok(());
+        }
+        let changed = plan.as_ref().is_some_and(import::Plan::changes_events);
+        let summary = plan.as_ref().map(|plan| serde_json::to_string(&plan.summary)).transpose()?;
+        if let Some(plan) = plan {
+            plan.apply(&mut tx).await?;
+        }
+        sql("UPDATE feeds SET revision = $2, source = $3, attempted_at = $4, refreshed_at = $4, failures = 0, hold_until = 0,
+             error = NULL, import = COALESCE($5, import) WHERE name = $1")
+        .bind(feed.name())
+        .bind_all([if changed { fastrand::i64(1..) } else { state.revision }, feed.source, began])
+        .bind(&summary)
+        .run(&mut tx)
+        .await?;
+        tx.commit().await?;
+        tracing::info!(feed = feed.name(), changed, millis = now_millis() - began, "feed refreshed");
+        Ok(())
+    }
+
+    /// A first failure is tried again soon. Further ones back off, to an hour or the feed's interval if that is longer.
+    async fn store_failure(&self, feed: &Feed, state: &State, began: i64, error: &Error) -> Result<()> {
+        let (interval, failures) = (feed.interval.0, if state.source == feed.source { state.failures } else { 0 });
+        let ceiling = interval.max(Duration::from_secs(3600).min(interval * 12));
+        let wait =
+            net::backoff(interval.min(Duration::from_secs(30)), failures.try_into().unwrap_or(u32::MAX), ceiling);
+        let asked = error.retry_after.unwrap_or_default().min(Duration::from_secs(DAY.unsigned_abs()));
+        let [next_at, hold_until] = [wait.max(asked), asked].map(|wait| now_millis() + wait.as_millis() as i64);
+        let hint = if error.kind == Kind::Upstream && !asked.is_zero() { "; it asked us to wait" } else { "" };
+        sql("INSERT INTO feeds (name, source, attempted_at, next_at, hold_until, failures, error) VALUES ($1, $2, $3, $4, $5, $6, $7)
+             ON CONFLICT (name) DO UPDATE SET source = $2, attempted_at = $3, next_at = $4, hold_until = $5, failures = $6, error = $7")
+        .bind(feed.name())
+        .bind_all([feed.source, began, next_at, hold_until, failures + 1])
+        .bind(format!("{error}{hint}"))
+        .run(&self.db)
+        .await
+        .map(drop)
+    }
+
+    /// Drops feeds that no process has had in its settings for 30 days.
+    pub async fn forget_removed_feeds(&self) -> Result<()> {
+        let idle = sql("SELECT name FROM feeds WHERE attempted_at < $1")
+            .bind(now_millis() - 30 * DAY * 1000)
+            .all::<(String,)>(&self.db)
+            .await?;
+        for (name,) in idle.iter().filter(|(name,)| self.feeds.iter().all(|feed| feed.name() != name)) {
+            let mut tx = self.db.write(name).await?;
+            for rows in ["occurrences WHERE feed", "series WHERE feed", "feeds WHERE name"] {
+                sql(format!("DELETE FROM {rows} = $1")).bind(name).run(&mut tx).await?;
+            }
+            tx.commit().await?;
+        }
+        Ok(())
+    }
+}

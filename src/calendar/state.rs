@@ -1,0 +1,205 @@
+//! What the database knows of each feed, and what results say about it.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+
+use super::{Calendar, Feed};
+use crate::{
+    db::sql,
+    error::Result,
+    scraper::{Layer, Warnings, fetch::Validators},
+    time::{self, now_millis},
+};
+
+/// How long a query waits for a feed's first refresh.
+const FIRST_WAIT: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Default, sqlx::FromRow)]
+pub(super) struct State {
+    pub name: String,
+    pub revision: i64,
+    pub source: i64,
+    pub attempted_at: i64,
+    pub refreshed_at: Option<i64>,
+    pub next_at: i64,
+    pub hold_until: i64,
+    pub failures: i64,
+    pub error: Option<String>,
+    import: Option<String>,
+    #[sqlx(skip)]
+    pub imported: Option<Imported>,
+}
+
+/// The last import.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Imported {
+    pub validators: Validators,
+    /// What it was made with. Under another stamp, "not modified" is not good enough.
+    pub stamp: i64,
+    pub layer: Layer,
+    pub series: usize,
+    pub occurrences: usize,
+    /// Series with no rows in `occurrences`.
+    pub unindexed: usize,
+    pub horizon: (i64, i64),
+    pub warnings: Warnings,
+}
+
+pub(super) struct States(Vec<State>);
+
+impl States {
+    pub fn of(&self, feed: &Feed) -> Option<&State> {
+        self.0.iter().find(|state| state.name == feed.name())
+    }
+
+    pub fn revisions(&self) -> Vec<i64> {
+        self.0.iter().map(|state| state.revision).collect()
+    }
+
+    /// Whether the feed has been tried with its present settings.
+    pub fn is_tried(&self, feed: &Feed) -> bool {
+        self.of(feed).is_some_and(|state| state.source == feed.source)
+    }
+}
+
+/// The last reading of the `feeds` table, and when it began.
+#[derive(Default)]
+pub(super) struct Reader {
+    last: Mutex<Option<(Instant, Arc<States>)>>,
+    /// When a query first found a feed untried. The wait is counted from then, so a feed that hangs delays no later query.
+    waiting_since: std::sync::OnceLock<Instant>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Health {
+    Pending,
+    Ok,
+    Stale,
+    Failing,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct FeedReport {
+    pub name: String,
+    pub state: Health,
+    /// The last refresh that worked.
+    pub refreshed_at: Option<String>,
+    pub age_seconds: Option<i64>,
+    pub next_refresh: Option<String>,
+    /// Events by uid: a series counts once.
+    pub events: usize,
+    /// Indexed occurrences.
+    pub occurrences: usize,
+    pub layer: Option<Layer>,
+    pub last_error: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+impl Calendar {
+    /// The feeds' rows as they stand now. Callers that queue together share one read, but only
+    /// one that began after they asked, so nobody gets an answer older than their question.
+    pub(super) async fn states(&self) -> Result<Arc<States>> {
+        let asked = Instant::now();
+        let mut last = self.states.last.lock().await;
+        if let Some((_, states)) = last.as_ref().filter(|(began, _)| *began > asked) {
+            return Ok(states.clone());
+        }
+        let began = Instant::now();
+        let mut rows: Vec<State> = sql("SELECT * FROM feeds ORDER BY name").all(&self.db).await?;
+        for row in &mut rows {
+            row.imported = row.import.take().map(|json| serde_json::from_str(&json)).transpose()?;
+        }
+        Ok(last.insert((began, Arc::new(States(rows)))).1.clone())
+    }
+
+    /// The same, after a short wait for any of `feeds` that has never been tried.
+    pub(super) async fn settled_states(&self, feeds: &[Arc<Feed>]) -> Result<Arc<States>> {
+        loop {
+            let states = self.states().await?;
+            // Where another feed can answer already, one slow feed gets only a moment.
+            let patience = || if feeds.iter().any(|feed| states.is_tried(feed)) { FIRST_WAIT / 5 } else { FIRST_WAIT };
+            if feeds.iter().all(|feed| states.is_tried(feed))
+                || self.states.waiting_since.get_or_init(Instant::now).elapsed() > patience()
+            {
+                return Ok(states);
+            }
+            tokio::time::sleep(Duration::from_millis(15)).await;
+        }
+    }
+
+    /// A line for each feed whose events may be missing or out of date.
+    pub(super) fn warnings(&self, feeds: &[Arc<Feed>], states: &States) -> Vec<String> {
+        let line = |feed: &Arc<Feed>| {
+            let (name, state) = (feed.name(), states.of(feed));
+            let age = || match state.and_then(|state| state.refreshed_at) {
+                Some(at) => format!("its events are stale, from {}", time::recorded(at, &self.zone)),
+                None => "its events are missing".to_owned(),
+            };
+            Some(match health(feed, states) {
+                Health::Pending => format!("feed {name:?} is still loading; {}", age()),
+                Health::Stale => format!("feed {name:?} is overdue for a refresh; {}", age()),
+                Health::Failing => format!("feed {name:?} failed to refresh ({}); {}", state?.error.as_ref()?, age()),
+                Health::Ok => {
+                    let lost = Some(state?.imported.as_ref()?.warnings.incomplete).filter(|lost| *lost > 0)?;
+                    format!("{lost} of the events in feed {name:?} could not be read in full; `list_feeds` says which")
+                }
+            })
+        };
+        if self.feeds.is_empty() {
+            vec![super::NOT_CONFIGURED.to_owned()]
+        } else {
+            feeds.iter().filter_map(line).collect()
+        }
+    }
+
+    /// How the named feeds are doing, or all of them. With `wait`, a first refresh is given time to end.
+    pub async fn reports(&self, names: &[String], wait: bool) -> Result<Vec<FeedReport>> {
+        let feeds = self.select("feed", names)?;
+        let states = self.settled_states(if wait { &feeds } else { &[] }).await?;
+        let report = |feed: &Arc<Feed>| {
+            let state = states.of(feed).cloned().unwrap_or_default();
+            let imported = state.imported.as_ref();
+            FeedReport {
+                name: feed.name().to_owned(),
+                state: health(feed, &states),
+                refreshed_at: state.refreshed_at.map(|at| time::recorded(at, &self.zone)),
+                age_seconds: state.refreshed_at.map(|at| (now_millis() - at) / 1000),
+                next_refresh: states.is_tried(feed).then(|| time::recorded(state.due_at(feed), &self.zone)),
+                events: imported.map_or(0, |import| import.series),
+                occurrences: imported.map_or(0, |import| import.occurrences),
+                layer: imported.map(|import| import.layer),
+                warnings: imported.map(|import| import.warnings.clone().into_lines()).unwrap_or_default(),
+                last_error: state.error,
+            }
+        };
+        Ok(feeds.iter().map(report).collect())
+    }
+}
+
+impl State {
+    /// A shortened interval takes effect at once.
+    pub fn due_at(&self, feed: &Feed) -> i64 {
+        match self.failures {
+            _ if self.source != feed.source => 0,
+            0 => self.attempted_at + feed.interval.millis(),
+            _ => self.next_at,
+        }
+    }
+}
+
+fn health(feed: &Feed, states: &States) -> Health {
+    match states.of(feed).filter(|_| states.is_tried(feed)) {
+        None => Health::Pending,
+        Some(state) if state.error.is_some() => Health::Failing,
+        Some(state) if now_millis() - state.attempted_at > feed.interval.millis() * 2 + 60_000 => Health::Stale,
+        Some(_) => Health::Ok,
+    }
+}

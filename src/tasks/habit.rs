@@ -1,0 +1,145 @@
+//! Repeating tasks: when one is next due, and how long its streak is.
+
+use jiff::{
+    civil::{Date, Time},
+    tz::TimeZone,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    text,
+    time::{
+        self, DAY, When,
+        recurrence::{Frequency, Rule, WEEKDAY_CODES},
+    },
+};
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Habit {
+    /// As the user wrote it.
+    pub repeat: String,
+    rule: Rule,
+    /// The day that the rule counts from.
+    first: Date,
+    /// The time of day that it is due, which a skipped hour must not shift for good.
+    time: Option<Time>,
+    pub streak: u32,
+}
+
+impl Habit {
+    /// The habit and its first due time: `due` if given, else the first day from `today` that the rule gives.
+    pub fn start(
+        repeat: &str,
+        due: Option<When>,
+        today: Date,
+        streak: u32,
+        zone: &TimeZone,
+    ) -> Result<(Self, When), String> {
+        let first = due.map_or(today, |due| due.day(zone));
+        let mut rule = rule_of(repeat).filter(|rule| !rule.repeats_within_a_day()).ok_or_else(|| {
+            let examples =
+                "daily, weekdays, weekly, monthly, yearly, `every 2 weeks`, `every monday and thursday`, or an RRULE";
+            format!("{} is not a way to repeat; use {examples}", text::quote(repeat))
+        })?;
+        if rule.count.is_some() || rule.until.is_some() {
+            return Err("a habit has no COUNT or UNTIL; cancel the task to end it".to_owned());
+        }
+        // A calendar skips months that have no 31st. A chore falls on their last day instead.
+        let is_plain = rule.weekdays.is_empty()
+            && rule.month_days.is_empty()
+            && rule.year_days.is_empty()
+            && rule.weeks.is_empty()
+            && rule.months.is_empty();
+        if rule.frequency >= Frequency::Monthly && is_plain && first.day() > 28 {
+            (rule.month_days, rule.positions) = ((28..=first.day().into()).collect(), vec![-1]);
+            rule.months.extend((rule.frequency == Frequency::Yearly).then_some(i16::from(first.month())));
+        }
+        let time = match due {
+            Some(When::At(seconds)) => Some(zone.to_datetime(time::timestamp(seconds)).time()),
+            _ => None,
+        };
+        let habit = Self { repeat: repeat.trim().to_owned(), rule, first, time, streak };
+        let next = habit.day_after(first.yesterday().unwrap_or(first)).ok_or("that rule never gives a day")?;
+        Ok((habit, due.unwrap_or(When::Day(next))))
+    }
+
+    fn day_after(&self, day: Date) -> Option<Date> {
+        let [first, day] = [self.first, day].map(|day| time::wall_seconds(day.into()));
+        Some(time::wall(self.rule.next_after(first, day + DAY - 1)?).date())
+    }
+
+    /// A streak holds until the day comes on which the habit is due again.
+    pub fn streak_on(&self, today: Date, due: When, zone: &TimeZone) -> u32 {
+        if self.day_after(due.day(zone)).is_some_and(|next| next <= today) { 0 } else { self.streak }
+    }
+
+    /// Counts it as done `today`, and gives the next due time. Missed days are not owed.
+    pub fn complete(&mut self, due: When, today: Date, zone: &TimeZone) -> Option<When> {
+        self.streak = self.streak_on(today, due, zone) + 1;
+        let next = self.day_after(due.day(zone).max(today))?;
+        Some(self.time.map_or(When::Day(next), |time| When::At(time::instant(next.to_datetime(time), zone))))
+    }
+}
+
+fn rule_of(repeat: &str) -> Option<Rule> {
+    let lower = repeat.trim().to_lowercase();
+    if lower.contains("freq=") {
+        return lower.trim_start_matches("rrule:").parse().ok();
+    }
+    let (mut frequency, mut interval, mut days) = (None, 1_u32, vec![]);
+    for word in lower.split([' ', ',', '/']).filter(|word| !matches!(*word, "" | "every" | "each" | "and" | "on")) {
+        match word.strip_suffix('s').unwrap_or(word) {
+            "day" | "daily" => frequency = Some("DAILY"),
+            "week" | "weekly" => frequency = Some("WEEKLY"),
+            "month" | "monthly" => frequency = Some("MONTHLY"),
+            "year" | "yearly" | "annually" => frequency = Some("YEARLY"),
+            "fortnight" | "fortnightly" | "biweekly" => (frequency, interval) = (Some("WEEKLY"), 2),
+            "quarter" | "quarterly" => (frequency, interval) = (Some("MONTHLY"), 3),
+            "other" => interval = 2,
+            "weekday" | "workday" => days.extend(&WEEKDAY_CODES[..5]),
+            "weekend" => days.extend(&WEEKDAY_CODES[5..]),
+            word => match time::weekday(word) {
+                Some(day) => days.push(WEEKDAY_CODES[day.to_monday_zero_offset() as usize]),
+                None => interval = word.parse().ok().filter(|count| (1..=1000).contains(count))?,
+            },
+        }
+    }
+    let frequency = if days.is_empty() {
+        frequency?
+    } else {
+        Some(frequency.unwrap_or("WEEKLY")).filter(|unit| *unit == "WEEKLY")?
+    };
+    format!("FREQ={frequency};INTERVAL={interval};BYDAY={}", days.join(",")).parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The due value and streak after doing it on each of `days`.
+    fn after(repeat: &str, due: &str, days: &[&str]) -> (String, u32) {
+        let zone = time::zone("Europe/Berlin").unwrap();
+        let due = When::parse("due", due, &zone).unwrap();
+        let (mut habit, mut due) = Habit::start(repeat, Some(due), due.day(&zone), 0, &zone).unwrap();
+        for day in days {
+            due = habit.complete(due, day.parse().unwrap(), &zone).unwrap();
+        }
+        (due.value(&zone), habit.streak)
+    }
+
+    #[test]
+    fn doing_it_moves_the_due_day_and_counts_the_streak() {
+        assert_eq!(after("daily", "2027-01-04", &["2027-01-04", "2027-01-05"]), ("2027-01-06".into(), 2));
+        assert_eq!(after("daily", "2027-01-04", &["2027-01-04", "2027-01-07"]), ("2027-01-08".into(), 1));
+        assert_eq!(after("weekdays", "2027-01-08", &["2027-01-08", "2027-01-11"]), ("2027-01-12".into(), 2));
+        assert_eq!(after("every other week", "2027-01-08", &["2027-01-06", "2027-01-25"]), ("2027-02-05".into(), 2));
+        assert_eq!(after("Mondays and Thursdays", "2027-01-04", &["2027-01-04"]), ("2027-01-07".into(), 1));
+    }
+
+    #[test]
+    fn short_months_and_clock_changes_do_not_make_it_drift() {
+        assert_eq!(after("monthly", "2027-01-31", &["2027-01-31"]).0, "2027-02-28");
+        assert_eq!(after("monthly", "2027-01-31", &["2027-01-31", "2027-02-28"]).0, "2027-03-31");
+        assert_eq!(after("daily", "2027-03-27T02:30", &["2027-03-27", "2027-03-28"]).0, "2027-03-29T02:30:00+02:00");
+    }
+}

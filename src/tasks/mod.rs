@@ -1,0 +1,201 @@
+//! Tasks and habits: the one thing that Almanac itself stores for its users.
+
+mod export;
+mod habit;
+mod task;
+
+pub use export::Export;
+use jiff::tz::TimeZone;
+use schemars::JsonSchema;
+use serde::Serialize;
+pub use task::{Edit, Field, Priority, Status, Task};
+use task::{Record, Stored};
+
+use crate::{
+    changes::{Actor, States},
+    db::{Db, Tx, like, sql},
+    error::{Error, Kind, Result},
+    text,
+    time::{self, When},
+};
+
+pub struct Tasks {
+    db: Db,
+    zone: TimeZone,
+}
+
+#[derive(Default)]
+pub struct Filter {
+    /// Any of these, or any at all when empty.
+    pub statuses: Vec<Status>,
+    pub priority: Option<Priority>,
+    pub area: Option<String>,
+    /// Due before this instant, where dates are read in this zone.
+    pub due_before: Option<(i64, TimeZone)>,
+    pub event_uid: Option<String>,
+    pub query: Option<String>,
+    pub habits_only: bool,
+}
+
+pub struct Page {
+    pub tasks: Vec<Task>,
+    pub next_cursor: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Area {
+    name: String,
+    open: i64,
+    total: i64,
+}
+
+impl Tasks {
+    pub fn new(db: Db, zone: TimeZone) -> Self {
+        Self { db, zone }
+    }
+
+    pub async fn create(&self, actor: &Actor, edit: Edit) -> Result<Task> {
+        let mut record = Record::new();
+        record.apply(edit, &self.zone)?;
+        let mut tx = self.db.write("tasks").await?;
+        let id = tx.next_id("tasks").await?;
+        self.save(tx, actor, id, None, Some(record)).await
+    }
+
+    pub async fn get(&self, id: i64) -> Result<Task> {
+        let stored: Stored = by_id(id).optional(&self.db).await?.ok_or_else(|| unknown(id))?;
+        Ok(stored.record()?.show(id, &self.zone, true))
+    }
+
+    pub async fn update(&self, actor: &Actor, id: i64, edit: Edit) -> Result<Task> {
+        let (tx, stored) = self.lock(id).await?;
+        let stored = stored.ok_or_else(|| unknown(id))?;
+        let mut record = stored.record()?;
+        record.apply(edit, &self.zone)?;
+        self.save(tx, actor, id, Some(stored), Some(record)).await
+    }
+
+    pub async fn delete(&self, actor: &Actor, id: i64) -> Result<Task> {
+        let (tx, stored) = self.lock(id).await?;
+        self.save(tx, actor, id, stored, None).await
+    }
+
+    /// Puts task `id` back as it was before a change, unless it has changed again since.
+    pub async fn revert(&self, actor: &Actor, id: i64, states: &States) -> Result<Task> {
+        let (tx, stored) = self.lock(id).await?;
+        let read = |json: &Option<String>| json.as_deref().map(serde_json::from_str::<Record>).transpose();
+        if stored.as_ref().map(Stored::record).transpose()? != read(&states.after)? {
+            return Err(Kind::Conflict.error(format!(
+                "task {id} has changed since, and undoing would erase that; undo the later change first"
+            )));
+        }
+        self.save(tx, actor, id, stored, read(&states.before)?).await
+    }
+
+    async fn lock(&self, id: i64) -> Result<(Tx, Option<Stored>)> {
+        let mut tx = self.db.write("tasks").await?;
+        let stored = by_id(id).optional(&mut tx).await?;
+        Ok((tx, stored))
+    }
+
+    /// Writes or removes the row, logs the change and commits. Gives the task as it is, or as it was if it is gone.
+    async fn save(
+        &self,
+        mut tx: Tx,
+        actor: &Actor,
+        id: i64,
+        before: Option<Stored>,
+        after: Option<Record>,
+    ) -> Result<Task> {
+        let body = after.as_ref().map(serde_json::to_string).transpose()?;
+        sql("DELETE FROM tasks WHERE id = $1").bind(id).run(&mut tx).await?;
+        if let Some(record) = &after {
+            crate::db::insert_rows(&mut tx, Record::TABLE, vec![record.row(id, &body, &self.zone)]).await?;
+        }
+        let (verb, record) = match (&before, after) {
+            (None, Some(record)) => ("Created", record),
+            (Some(_), Some(record)) => ("Updated", record),
+            (Some(stored), None) => ("Deleted", stored.record()?),
+            (None, None) => return Err(unknown(id)),
+        };
+        let mut task = record.show(id, &self.zone, true);
+        let states = States { target: format!("task:{id}"), before: before.map(|stored| stored.body), after: body };
+        task.change_id = Some(
+            actor.record(&mut tx, &format!("{verb} task {id}, {}", text::quote(&task.title)), Some(states)).await?,
+        );
+        tx.commit().await?;
+        Ok(task)
+    }
+
+    /// Open tasks first, soonest due first. `full` adds descriptions and logs.
+    pub async fn list(&self, filter: &Filter, limit: usize, cursor: Option<&str>, full: bool) -> Result<Page> {
+        let mut query = sql("SELECT id, sort_key, body FROM tasks WHERE 1 = 1")
+            .push_some("AND priority = $?", filter.priority.map(<&str>::from))
+            .push_some("AND area = $?", filter.area.as_deref().map(|area| text::fold(area.trim())))
+            .push_some("AND event_uid = $?", filter.event_uid.as_ref())
+            .push_some("AND is_habit = $?", filter.habits_only.then_some(true));
+        for status in
+            Status::ALL.into_iter().filter(|status| !filter.statuses.is_empty() && !filter.statuses.contains(status))
+        {
+            query = query.push("AND status <> $?", <&str>::from(status));
+        }
+        for word in text::fold(filter.query.as_deref().unwrap_or_default()).split_whitespace().take(20) {
+            query = query.push("AND search_text LIKE $? ESCAPE '!'", like(word));
+        }
+        if let Some((before, zone)) = &filter.due_before {
+            let wall = time::wall_seconds(zone.to_datetime(time::timestamp(*before)));
+            query = query.push("AND (due_at < $?", *before).push("OR due_day < $?)", wall);
+        }
+        if let Some(cursor) = cursor {
+            let read = cursor.split_once('.').and_then(|(key, id)| key.parse::<i64>().ok().zip(id.parse::<i64>().ok()));
+            let (key, id) = read.ok_or_else(Error::cursor)?;
+            query = query.push("AND (sort_key, id) > ($?,", key).push("$?)", id);
+        }
+        let mut rows: Vec<Stored> = query.push("ORDER BY sort_key, id LIMIT $?", limit + 1).all(&self.db).await?;
+        let has_more = rows.len() > limit;
+        rows.truncate(limit);
+        let zone = filter.due_before.as_ref().map_or(&self.zone, |(_, zone)| zone);
+        Ok(Page {
+            next_cursor: rows.last().filter(|_| has_more).map(|last| format!("{}.{}", last.sort_key, last.id)),
+            tasks: rows.iter().map(|stored| Ok(stored.record()?.show(stored.id, zone, full))).collect::<Result<_>>()?,
+        })
+    }
+
+    /// The open tasks due on `day`, those due before it, and whether either list was cut.
+    pub async fn due(&self, day: jiff::civil::Date, zone: &TimeZone) -> Result<(Vec<Task>, Vec<Task>, bool)> {
+        const MOST: usize = 50;
+        let window = time::Window::days(When::Day(day), 1, zone);
+        let filter = Filter {
+            statuses: Status::OPEN.to_vec(),
+            due_before: Some((window.to, zone.clone())),
+            ..Filter::default()
+        };
+        let open = self.list(&filter, 100 * MOST, None, false).await?.tasks;
+        let (mut due, mut overdue): (Vec<Task>, Vec<Task>) =
+            open.into_iter().partition(|task| task.due_when.is_some_and(|due| due.day(zone) == day));
+        let is_cut = due.len().max(overdue.len()) > MOST;
+        due.truncate(MOST);
+        overdue.truncate(MOST);
+        Ok((due, overdue, is_cut))
+    }
+
+    /// Areas differ only by more than case and accents. Each is named as its first task spells it.
+    pub async fn areas(&self) -> Result<Vec<Area>> {
+        let counts = "SELECT tasks.body, counts.open, counts.total FROM tasks JOIN (
+                          SELECT MIN(id) AS first, COUNT(CASE WHEN status IN ('todo', 'in_progress') THEN 1 END) AS open, COUNT(*) AS total
+                          FROM tasks WHERE area IS NOT NULL GROUP BY area
+                      ) AS counts ON tasks.id = counts.first ORDER BY tasks.area";
+        let area = |(body, open, total): (String, i64, i64)| {
+            Ok(Area { name: serde_json::from_str::<Record>(&body)?.area.unwrap_or_default(), open, total })
+        };
+        sql(counts).all(&self.db).await?.into_iter().map(area).collect()
+    }
+}
+
+fn by_id(id: i64) -> crate::db::Query {
+    sql("SELECT id, sort_key, body FROM tasks WHERE id = $1").bind(id)
+}
+
+fn unknown(id: i64) -> Error {
+    Kind::NotFound.error(format!("`id`: there is no task {id}; take an id from `list_tasks`"))
+}

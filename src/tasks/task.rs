@@ -1,0 +1,285 @@
+//! One task: as it is stored, as it is edited, and as it is shown.
+
+use jiff::{civil::Date, tz::TimeZone};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
+
+use super::habit::Habit;
+use crate::{
+    db::Param,
+    error::{Error, Result},
+    text,
+    time::{self, When},
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Todo,
+    InProgress,
+    Done,
+    Cancelled,
+}
+
+impl Status {
+    pub const ALL: [Self; 4] = [Self::Todo, Self::InProgress, Self::Done, Self::Cancelled];
+    pub const OPEN: [Self; 2] = [Self::Todo, Self::InProgress];
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Priority {
+    Low,
+    #[default]
+    Medium,
+    High,
+    Urgent,
+}
+
+/// What can be emptied.
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Field {
+    Description,
+    Priority,
+    Due,
+    Area,
+    Repeat,
+    EventUid,
+    PageId,
+}
+
+/// Changes to make. `None` leaves a field as it is.
+#[derive(Default)]
+pub struct Edit {
+    pub title: Option<String>,
+    pub description: Option<String>,
+    pub status: Option<Status>,
+    pub priority: Option<Priority>,
+    pub due: Option<When>,
+    pub area: Option<String>,
+    pub repeat: Option<String>,
+    /// The uid and the title, which stays with the task when the event is gone.
+    pub event: Option<(String, String)>,
+    pub page_id: Option<String>,
+    pub clear: Vec<Field>,
+}
+
+#[derive(sqlx::FromRow)]
+pub(super) struct Stored {
+    pub id: i64,
+    pub sort_key: i64,
+    pub body: String,
+}
+
+impl Stored {
+    pub fn record(&self) -> Result<Record> {
+        Ok(serde_json::from_str(&self.body)?)
+    }
+}
+
+/// The JSON in `tasks.body` and in the audit log. New fields need a default.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Record {
+    title: String,
+    description: Option<String>,
+    status: Status,
+    priority: Priority,
+    due: Option<When>,
+    pub area: Option<String>,
+    habit: Option<Habit>,
+    /// The days on which it was done as a habit.
+    log: Vec<Date>,
+    event: Option<(String, String)>,
+    page_id: Option<String>,
+    created_at: i64,
+    updated_at: i64,
+    completed_at: Option<i64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Task {
+    pub id: i64,
+    pub title: String,
+    pub description: Option<String>,
+    pub status: Status,
+    pub priority: Priority,
+    /// A date, or RFC 3339.
+    pub due: Option<String>,
+    /// `due` for people, with the weekday.
+    when: Option<String>,
+    overdue: Option<bool>,
+    pub area: Option<String>,
+    repeat: Option<String>,
+    /// How many times in a row a habit was done on time.
+    streak: Option<u32>,
+    last_done: Option<String>,
+    /// The days on which a habit was done.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    log: Vec<String>,
+    event_uid: Option<String>,
+    event_title: Option<String>,
+    page_id: Option<String>,
+    created_at: Option<String>,
+    updated_at: Option<String>,
+    completed_at: Option<String>,
+    /// What `undo` takes to reverse this call.
+    pub change_id: Option<i64>,
+    #[serde(skip)]
+    pub(super) due_when: Option<When>,
+    #[serde(skip)]
+    pub(super) stamps: (i64, i64),
+}
+
+impl Record {
+    pub const TABLE: &str =
+        "tasks (id, status, priority, area, event_uid, is_habit, due_at, due_day, sort_key, search_text, body)";
+
+    pub fn new() -> Self {
+        Self { created_at: time::now_millis(), ..Self::default() }
+    }
+
+    pub fn apply(&mut self, edit: Edit, zone: &TimeZone) -> Result<()> {
+        let today = time::now(zone).date();
+        for field in &edit.clear {
+            let is_also_set = match field {
+                Field::Description => clear(&mut self.description, &edit.description),
+                Field::Due => clear(&mut self.due, &edit.due),
+                Field::Area => clear(&mut self.area, &edit.area),
+                Field::Repeat => clear(&mut self.habit, &edit.repeat),
+                Field::EventUid => clear(&mut self.event, &edit.event),
+                Field::PageId => clear(&mut self.page_id, &edit.page_id),
+                Field::Priority => clear(&mut self.priority, &edit.priority),
+            };
+            if is_also_set {
+                return Err(Error::field(
+                    "clear",
+                    format!("`{}` is both set and cleared; do one or the other", <&str>::from(field)),
+                ));
+            }
+        }
+        if let Some(title) = edit.title {
+            self.title =
+                text::non_empty(&text::one_line(&title)).ok_or_else(|| Error::field("title", "must not be blank"))?;
+        }
+        self.description = edit.description.or(self.description.take());
+        self.priority = edit.priority.unwrap_or(self.priority);
+        self.due = edit.due.or(self.due);
+        self.area = edit.area.as_deref().and_then(text::non_empty).or(self.area.take());
+        self.event = edit.event.or(self.event.take());
+        self.page_id = edit.page_id.or(self.page_id.take());
+
+        let is_rescheduled = edit.repeat.is_some() || edit.due.is_some();
+        if let Some(repeat) =
+            edit.repeat.or_else(|| Some(self.habit.as_ref()?.repeat.clone())).filter(|_| is_rescheduled)
+        {
+            let streak = self.habit.as_ref().map_or(0, |habit| habit.streak);
+            let (habit, due) = Habit::start(&repeat, self.due, today, streak, zone)
+                .map_err(|problem| Error::field("repeat", problem))?;
+            (self.habit, self.due) = (Some(habit), Some(due));
+        }
+        // Two edits in one millisecond must still differ, for undo to tell them apart.
+        self.updated_at = time::now_millis().max(self.updated_at + 1);
+        match (edit.status, &mut self.habit, self.due) {
+            (_, Some(_), None) => return Err(Error::field("clear", "a habit needs its `due`; clear `repeat` too")),
+            (Some(Status::Done), Some(_), _) if self.log.last() == Some(&today) => self.status = Status::Todo,
+            (Some(Status::Done), Some(habit), Some(due)) => {
+                self.log.push(today);
+                let next = habit.complete(due, today, zone);
+                self.due = next.or(self.due);
+                self.set_status(if next.is_some() { Status::Todo } else { Status::Done });
+            }
+            (Some(status), ..) => self.set_status(status),
+            (None, ..) => {}
+        }
+        Ok(())
+    }
+
+    fn set_status(&mut self, status: Status) {
+        self.completed_at = self.completed_at.or(Some(self.updated_at)).filter(|_| status == Status::Done);
+        self.status = status;
+    }
+
+    /// The values for [`Self::TABLE`].
+    pub fn row(&self, id: i64, body: &Option<String>, zone: &TimeZone) -> Vec<Param> {
+        let (due_at, due_day) = match self.due {
+            Some(When::At(seconds)) => (Some(seconds), None),
+            Some(When::Day(day)) => (None, Some(time::wall_seconds(day.into()))),
+            None => (None, None),
+        };
+        // Open tasks by due time and then by urgency; closed ones after them, newest first.
+        let sort_key = match Status::OPEN.contains(&self.status) {
+            true => self.due.map_or(time::LATEST, |due| due.start(zone)) * 4 + 3 - self.priority as i64,
+            false => i64::MAX - self.updated_at,
+        };
+        let search_text = text::fold(
+            &[Some(&self.title), self.description.as_ref(), self.area.as_ref()]
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect::<Vec<_>>()
+                .join("\n"),
+        );
+        vec![
+            id.into(),
+            <&str>::from(self.status).into(),
+            <&str>::from(self.priority).into(),
+            (&self.area.as_deref().map(text::fold)).into(),
+            self.event.as_ref().map(|(uid, _)| uid.as_str()).into(),
+            self.habit.is_some().into(),
+            due_at.into(),
+            due_day.into(),
+            sort_key.into(),
+            search_text.into(),
+            body.into(),
+        ]
+    }
+
+    pub fn show(self, id: i64, zone: &TimeZone, full: bool) -> Task {
+        let now = time::now(zone);
+        let is_late = |due: When| match due {
+            When::Day(day) => day < now.date(),
+            When::At(seconds) => seconds < now.timestamp().as_second(),
+        };
+        let stamp = |millis: i64| full.then(|| time::recorded(millis, zone));
+        let (event_uid, event_title) = self.event.unzip();
+        Task {
+            id,
+            title: self.title,
+            description: self
+                .description
+                .map(|description| if full { description } else { text::clip(&description, 120) }),
+            status: self.status,
+            priority: self.priority,
+            due: self.due.map(|due| due.value(zone)),
+            when: self.due.map(|due| due.label(zone)),
+            overdue: (Status::OPEN.contains(&self.status) && self.due.is_some_and(is_late)).then_some(true),
+            area: self.area,
+            streak: self.habit.as_ref().zip(self.due).map(|(habit, due)| habit.streak_on(now.date(), due, zone)),
+            repeat: self.habit.map(|habit| habit.repeat),
+            last_done: self.log.last().map(Date::to_string),
+            log: self.log.iter().filter(|_| full).map(Date::to_string).collect(),
+            event_uid,
+            event_title,
+            page_id: self.page_id,
+            created_at: stamp(self.created_at),
+            updated_at: stamp(self.updated_at),
+            completed_at: self.completed_at.map(|millis| time::recorded(millis, zone)),
+            change_id: None,
+            due_when: self.due,
+            stamps: (self.created_at, self.updated_at),
+        }
+    }
+}
+
+/// Empties `field`, and says whether the edit sets it too.
+fn clear<T: Default, U>(field: &mut T, new: &Option<U>) -> bool {
+    *field = T::default();
+    new.is_some()
+}
