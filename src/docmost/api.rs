@@ -1,0 +1,163 @@
+//! DocMost's routes.
+
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
+use serde_json::{Value, json};
+
+use super::client::{Attempts, Client};
+use crate::error::{Kind, Result};
+
+/// A page. Lists and searches fill in only part of it.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Page {
+    pub id: String,
+    pub slug_id: String,
+    pub title: Option<String>,
+    pub content: Option<Value>,
+    pub space_id: Option<String>,
+    pub space: Option<Space>,
+    pub parent_page_id: Option<String>,
+    pub updated_at: Option<String>,
+    pub deleted_at: Option<String>,
+    pub has_children: Option<bool>,
+    pub highlight: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Space {
+    pub id: String,
+    pub name: Option<String>,
+    pub slug: String,
+    pub description: Option<String>,
+}
+
+pub struct Listed<T> {
+    pub items: Vec<T>,
+    pub next_cursor: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Operation {
+    Append,
+    Prepend,
+    Replace,
+}
+
+/// Before 0.25.0, lists were paged by number.
+const NUMBERED: &str = "page:";
+
+impl Client {
+    /// The signed-in account's email: a cheap check of the credentials.
+    pub async fn account(&self) -> Result<String> {
+        let me: Value = self.call("users/me", json!({}), Attempts::One).await?;
+        Ok(me["user"]["email"].as_str().unwrap_or("its account").to_owned())
+    }
+
+    /// By id or slug id. Trashed pages come too.
+    pub async fn page(&self, id: &str) -> Result<Page> {
+        self.call("pages/info", json!({ "pageId": id }), Attempts::Three).await
+    }
+
+    pub async fn spaces(&self, cursor: Option<&str>) -> Result<Listed<Space>> {
+        self.list("spaces", json!({}), cursor).await
+    }
+
+    /// The top of a space's tree, or the children of `parent`.
+    pub async fn children(&self, space_id: &str, parent: Option<&str>, cursor: Option<&str>) -> Result<Listed<Page>> {
+        let mut body = json!({ "spaceId": space_id });
+        parent.into_iter().for_each(|parent| body["pageId"] = parent.into());
+        self.list("pages/sidebar-pages", body, cursor).await
+    }
+
+    /// Every readable page, without content.
+    pub async fn recent(&self, cursor: Option<&str>) -> Result<Listed<Page>> {
+        self.list("pages/recent", json!({}), cursor).await
+    }
+
+    /// The next items. Permissions are applied after the limit, so an empty page is not the end.
+    async fn list<T: DeserializeOwned>(&self, route: &str, mut body: Value, cursor: Option<&str>) -> Result<Listed<T>> {
+        #[derive(Deserialize)]
+        struct Reply<T> {
+            items: Vec<T>,
+            meta: Value,
+        }
+        let mut cursor = cursor.map(str::to_owned);
+        body["limit"] = 100.into();
+        for _ in 0..1000 {
+            let number: Option<u64> = cursor.as_ref().and_then(|cursor| cursor.strip_prefix(NUMBERED)?.parse().ok());
+            match (number, &cursor) {
+                (Some(number), _) => body["page"] = number.into(),
+                (None, Some(cursor)) => body["cursor"] = cursor.as_str().into(),
+                (None, None) => {}
+            }
+            let Reply { items, meta } = self.call(route, body.clone(), Attempts::Three).await?;
+            let next = meta["nextCursor"]
+                .as_str()
+                .map_or_else(|| format!("{NUMBERED}{}", number.unwrap_or(1).saturating_add(1)), str::to_owned);
+            let next_cursor = Some(next).filter(|next| meta["hasNextPage"] == true && Some(next) != cursor.as_ref());
+            if !items.is_empty() || next_cursor.is_none() {
+                return Ok(Listed { items, next_cursor });
+            }
+            cursor = next_cursor;
+        }
+        Err(Kind::Upstream.error(format!("DocMost's list of {route} never ends")))
+    }
+
+    /// Pages with every word of `query`. Punctuation can break DocMost's query, so only words are sent.
+    pub async fn search(&self, query: &str, space_id: Option<&str>, limit: usize) -> Result<Vec<Page>> {
+        #[derive(Deserialize)]
+        #[serde(untagged)]
+        enum Reply {
+            Items { items: Vec<Page> },
+            Bare(Vec<Page>),
+        }
+        let words: Vec<&str> = query.split(|c| !crate::text::is_word_part(c)).filter(|word| !word.is_empty()).collect();
+        let mut body = json!({ "query": words.join(" "), "limit": limit });
+        space_id.into_iter().for_each(|id| body["spaceId"] = id.into());
+        let (Reply::Items { items } | Reply::Bare(items)) = self.call("search", body, Attempts::One).await?;
+        Ok(items)
+    }
+
+    pub async fn create(&self, space_id: &str, parent: Option<&str>, title: &str, content: &Value) -> Result<Page> {
+        let mut body = json!({ "spaceId": space_id, "title": title, "content": content, "format": "json" });
+        parent.into_iter().for_each(|parent| body["parentPageId"] = parent.into());
+        self.call("pages/create", body, Attempts::One).await
+    }
+
+    /// Before 0.70.0 this answers 200 and does nothing, so the caller must check.
+    pub async fn write(&self, id: &str, operation: Operation, content: &Value) -> Result<()> {
+        self.act("pages/update", json!({ "pageId": id, "operation": operation, "content": content, "format": "json" }))
+            .await
+    }
+
+    pub async fn rename(&self, id: &str, title: &str) -> Result<()> {
+        self.act("pages/update", json!({ "pageId": id, "title": title })).await
+    }
+
+    /// Takes the page's descendants with it.
+    pub async fn trash(&self, id: &str) -> Result<()> {
+        self.act("pages/delete", json!({ "pageId": id })).await
+    }
+
+    /// Old versions have no trash: their delete is for good, and they lack this route.
+    pub async fn has_trash(&self, space_id: &str) -> Result<bool> {
+        match self.call::<IgnoredAny>("pages/trash", json!({ "spaceId": space_id, "limit": 1 }), Attempts::Three).await
+        {
+            Err(error) if error.message.contains("no such route") => Ok(false),
+            Err(error) if matches!(error.kind, Kind::Upstream | Kind::RateLimited) => Err(error),
+            _ => Ok(true),
+        }
+    }
+
+    pub async fn restore(&self, id: &str) -> Result<()> {
+        self.act("pages/restore", json!({ "pageId": id })).await
+    }
+
+    async fn act(&self, route: &str, body: Value) -> Result<()> {
+        self.call::<IgnoredAny>(route, body, Attempts::One).await.map(drop)
+    }
+}

@@ -1,0 +1,128 @@
+//! Nodes that Markdown has no form for, such as mentions, diagrams and attachments.
+//!
+//! Each is shown as a link whose title is a token: `[Flow](/api/files/… "drawio:1a2b3c4d")`.
+//! Wherever that link comes back in an edit, it stands for the original node.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Node;
+
+/// The words that a childless node shows.
+pub fn words(node: &Node) -> String {
+    let stated = ["label", "text", "title", "name", "alt"]
+        .into_iter()
+        .map(|name| node.str(name))
+        .find(|words| !words.is_empty());
+    let at = if node.is("mention") && node.str("entityType") != "page" { "@" } else { "" };
+    stated.map(|words| format!("{at}{words}")).unwrap_or_default()
+}
+
+pub fn label(node: &Node) -> String {
+    let words = crate::text::non_empty(&crate::text::one_line(&node.plain_text()));
+    words.unwrap_or_else(|| node.kind.clone())
+}
+
+pub fn target(node: &Node) -> String {
+    let page = ["slugId", "sourcePageId", "pageId"].into_iter().map(|name| node.str(name)).find(|id| !id.is_empty());
+    let file = ["src", "url"].into_iter().map(|name| node.str(name)).find(|address| !address.is_empty());
+    file.map(str::to_owned).or(page.map(|id| format!("/p/{id}"))).unwrap_or_else(|| "#".to_owned())
+}
+
+pub fn token(node: &Node) -> String {
+    let hash = crate::text::digest(node.signature() + node.str("id"));
+    format!("{}:{}", node.kind.replace(|c: char| !c.is_ascii_alphanumeric(), ""), &hash[..8])
+}
+
+/// Whether a node is shown as a token link. `inline` says that it stands in text.
+pub fn is_atom(node: &Node, inline: bool) -> bool {
+    const WRITTEN: [&str; 15] = [
+        "text",
+        "hardBreak",
+        "footnoteReference",
+        "paragraph",
+        "heading",
+        "codeBlock",
+        "horizontalRule",
+        "listItem",
+        "taskItem",
+        "tableRow",
+        "tableCell",
+        "tableHeader",
+        "detailsSummary",
+        "detailsContent",
+        "footnote",
+    ];
+    match &*node.kind {
+        "mathInline" | "mathBlock" => !is_plain_math(node),
+        "image" => inline,
+        kind => !WRITTEN.contains(&kind) && (inline || node.content.is_empty()),
+    }
+}
+
+/// Whether a formula can stand between dollar signs and come back the same.
+fn is_plain_math(node: &Node) -> bool {
+    let tex = node.str("text");
+    let is_balanced = tex.matches('{').count() == tex.matches('}').count();
+    node.is("mathBlock")
+        || !tex.is_empty()
+            && tex.trim() == tex
+            && !tex.contains(['$', '\n', '\r'])
+            && !tex.ends_with('\\')
+            && is_balanced
+}
+
+/// What a page holds that its Markdown can refer back to.
+#[derive(Default)]
+pub struct Originals<'a> {
+    /// By token, each with whether it stands in text.
+    atoms: HashMap<String, (&'a Node, bool)>,
+    /// By label and target, for a link that lost its title.
+    untitled: HashMap<(String, String), (&'a Node, bool)>,
+    pub images: HashMap<&'a str, &'a Node>,
+    /// Footnote references by their number.
+    pub references: HashMap<String, &'a Node>,
+    /// Kinds that hold other blocks. DocMost drops a kind that it does not know, so no others may be made.
+    pub containers: HashSet<&'a str>,
+}
+
+impl<'a> Originals<'a> {
+    pub fn of(doc: &'a Node) -> Self {
+        let mut all = Self::default();
+        doc.walk(&mut |parent| {
+            let inline = parent.holds_text();
+            all.containers.extend((!inline && !parent.content.is_empty()).then_some(parent.kind.as_str()));
+            for node in &parent.content {
+                if is_atom(node, inline) {
+                    all.atoms.insert(token(node), (node, inline));
+                    all.untitled.insert((label(node), target(node)), (node, inline));
+                } else if node.is("image") {
+                    all.images.insert(node.str("src"), node);
+                } else if node.is("footnoteReference") {
+                    all.references.insert(reference_number(node), node);
+                }
+            }
+        });
+        all
+    }
+
+    /// The node that a link stands for, and whether it belongs in text.
+    pub fn atom(&self, words: &str, href: &str, title: &str) -> Result<Option<(Node, bool)>, String> {
+        let Some(&(node, inline)) = self.atoms.get(title) else {
+            let untitled = self.untitled.get(&(words.to_owned(), href.to_owned()));
+            return Ok(untitled.filter(|_| !href.starts_with("http")).map(|(node, inline)| ((*node).clone(), *inline)));
+        };
+        let same =
+            |a: &str, b: &str| a.chars().filter(|c| c.is_alphanumeric()).eq(b.chars().filter(|c| c.is_alphanumeric()));
+        match &*node.kind {
+            _ if same(words, &label(node)) && same(href, &target(node)) => Ok(Some((node.clone(), inline))),
+            "status" => Ok(Some((node.clone().with("text", words), inline))),
+            kind => Err(format!(
+                "the link titled {title:?} stands for a {kind}, which can be moved or removed here but not edited; leave its text and target as they were"
+            )),
+        }
+    }
+}
+
+pub fn reference_number(reference: &Node) -> String {
+    reference.number("referenceNumber").unwrap_or(0).to_string()
+}

@@ -1,0 +1,252 @@
+//! A three-way merge that puts back what Markdown could not carry.
+//!
+//! The three are the original node, its base (what its own Markdown parses to) and the caller's
+//! version. Where the caller's equals the base, they left it alone, and the original is kept whole.
+
+use std::collections::{HashMap, HashSet};
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::{
+    Node,
+    atoms::Originals,
+    parse, render,
+    runs::{self, Unit, is_visible, look_alike},
+};
+
+/// An original block with what it parses back to, and the blocks beside it that show as nothing.
+struct Source<'a> {
+    leading: &'a [Node],
+    node: &'a Node,
+    trailing: &'a [Node],
+    base: Vec<Node>,
+}
+
+pub fn blocks(original: &[Node], mut edited: Vec<Node>, originals: &Originals<'_>) -> Vec<Node> {
+    edited.retain(|node| !node.is_blank());
+    let base_of = |node: &Node| {
+        parse::blocks(&render::markdown(std::slice::from_ref(node)), originals).unwrap_or_else(|_| vec![node.clone()])
+    };
+    let shown: Vec<(usize, Vec<Node>)> =
+        original.iter().map(base_of).enumerate().filter(|(_, base)| !base.is_empty()).collect();
+    if shown.is_empty() && edited.is_empty() {
+        return original.to_vec();
+    }
+    let ends: Vec<usize> = shown.iter().skip(1).map(|(at, _)| *at).chain([original.len()]).collect();
+    let source = |(n, ((at, base), end)): (usize, ((usize, Vec<Node>), usize))| Source {
+        leading: if n == 0 { &original[..at] } else { &[] },
+        node: &original[at],
+        trailing: &original[at + 1..end],
+        base,
+    };
+    align(&shown.into_iter().zip(ends).enumerate().map(source).collect::<Vec<_>>(), edited, originals)
+}
+
+/// Hashes, so that long blocks compare quickly.
+fn keys<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> Vec<String> {
+    nodes.into_iter().map(Node::signature).collect()
+}
+
+/// Decides, for each edited node, which original it is or was.
+fn align(sources: &[Source<'_>], edited: Vec<Node>, originals: &Originals<'_>) -> Vec<Node> {
+    let owners: Vec<usize> =
+        sources.iter().enumerate().flat_map(|(n, source)| source.base.iter().map(move |_| n)).collect();
+    let (old, new) = (keys(sources.iter().flat_map(|source| &source.base)), keys(&edited));
+    let changes = capture_diff_slices(Algorithm::Patience, &old, &new);
+    let mut origin: Vec<Option<usize>> = vec![None; edited.len()];
+    let mut unused: Vec<bool> = vec![true; sources.len()];
+    let first_of = |source: usize| owners.partition_point(|owner| *owner < source);
+    let mut claim = |source: usize, at: usize, origin: &mut [Option<usize>], exact: bool| {
+        let span = at..at + sources[source].base.len();
+        let fits = unused[source] && origin.get(span.clone()).is_some_and(|free| free.iter().all(Option::is_none));
+        let is_match = fits && (!exact || new[span.clone()] == old[first_of(source)..][..span.len()]);
+        if is_match {
+            unused[source] = false;
+            origin[span].fill(Some(source));
+        }
+        is_match
+    };
+    // Unchanged and in place, then unchanged and moved, then changed.
+    for change in changes.iter().filter(|change| change.tag() == DiffTag::Equal) {
+        for (from, to) in change.old_range().zip(change.new_range()) {
+            claim(owners[from], to, &mut origin, true);
+        }
+    }
+    let mut by_key: HashMap<&str, Vec<usize>> = HashMap::new();
+    (0..sources.len()).for_each(|source| by_key.entry(&old[first_of(source)]).or_default().push(source));
+    for at in 0..edited.len() {
+        if let Some(candidates) = by_key.get(new[at].as_str()).filter(|_| origin[at].is_none()) {
+            candidates.iter().any(|source| claim(*source, at, &mut origin, true));
+        }
+    }
+    let taken: HashSet<usize> = origin.iter().flatten().copied().collect();
+    let left: Vec<usize> =
+        (0..sources.len()).filter(|source| !taken.contains(source) && sources[*source].base.len() == 1).collect();
+    let open: Vec<usize> = (0..edited.len()).filter(|at| origin[*at].is_none()).collect();
+    let mut pairs: Vec<(f64, usize, usize)> = vec![];
+    if left.len() * open.len() <= 250_000 {
+        let words: Vec<HashSet<String>> = open.iter().map(|at| trigrams(&edited[*at])).collect();
+        for source in &left {
+            let known = trigrams(sources[*source].node);
+            pairs.extend(
+                open.iter()
+                    .zip(&words)
+                    .map(|(at, words)| (overlap(&known, words), *source, *at))
+                    .filter(|pair| pair.0 >= 0.3),
+            );
+        }
+        pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
+    }
+    // What stands exactly where an original stood is its new version, however little of its text is left.
+    for change in changes.iter().filter(|change| change.old_range().len() == change.new_range().len()) {
+        let is_cell = |at: &usize| {
+            edited[*at].kind.starts_with("table") && !edited[*at].is("table") && !edited[*at].is("tableRow")
+        };
+        let placed = change.old_range().zip(change.new_range()).map(|(from, to)| (0.0, owners[from], to));
+        let at = if change.new_range().all(|at| is_cell(&at)) { 0 } else { pairs.len() };
+        pairs.splice(at..at, placed);
+    }
+    for (_, source, at) in pairs {
+        if let [base] = sources[source].base.as_slice()
+            && (base.kind == edited[at].kind || is_prose(base) && is_prose(&edited[at]))
+        {
+            claim(source, at, &mut origin, false);
+        }
+    }
+
+    let mut merged = vec![];
+    for (at, node) in edited.into_iter().enumerate() {
+        match origin[at] {
+            None => merged.push(node),
+            Some(source) if at > 0 && origin[at - 1] == Some(source) => {}
+            Some(index) => {
+                let source = &sources[index];
+                let is_same = new[at] == old[first_of(index)];
+                let own =
+                    if is_same { source.node.clone() } else { changed(source.node, &source.base[0], node, originals) };
+                merged.extend(source.leading.iter().cloned().chain([own]).chain(source.trailing.iter().cloned()));
+            }
+        }
+    }
+    merged
+}
+
+fn is_prose(node: &Node) -> bool {
+    node.is("paragraph") || node.is("heading")
+}
+
+/// Runs of three letters, which works for any script.
+fn trigrams(node: &Node) -> HashSet<String> {
+    let letters: Vec<char> = node.plain_text().chars().take(2000).collect();
+    letters.windows(3).map(String::from_iter).collect()
+}
+
+fn overlap(a: &HashSet<String>, b: &HashSet<String>) -> f64 {
+    2.0 * a.intersection(b).count() as f64 / (a.len() + b.len()).max(1) as f64
+}
+
+/// The original with the caller's changes made to it.
+fn changed(original: &Node, base: &Node, edited: Node, originals: &Originals<'_>) -> Node {
+    let is_cell = |node: &Node| node.is("tableCell") || node.is("tableHeader");
+    let is_comparable = original.kind == base.kind
+        || is_cell(original) && is_cell(base)
+        || base.is("paragraph") && original.holds_text();
+    if !is_comparable
+        || super::atoms::is_atom(original, false)
+        || original.is("image") && original.attr("src") != edited.attr("src")
+    {
+        return edited;
+    }
+    let mut node = Node { content: vec![], ..original.clone() };
+    if edited.kind != base.kind {
+        node.kind.clone_from(&edited.kind);
+        node.attrs.iter_mut().for_each(|attrs| drop(attrs.remove("level")));
+    }
+    for (name, value) in edited.attrs.iter().flatten().filter(|(name, value)| base.attr(name) != *value) {
+        node = node.with(name, value.clone());
+    }
+    let has_parts = matches!(
+        &*base.kind,
+        "bulletList" | "orderedList" | "taskList" | "table" | "tableRow" | "details" | "columns" | "footnotes"
+    );
+    node.content = match () {
+        () if keys(&edited.content) == keys(&base.content) => original.content.clone(),
+        () if original.holds_text() => text(&original.content, &edited.content),
+        () if has_parts => {
+            // Such children have no Markdown of their own, so their bases come from the parent's.
+            let sources: Vec<Source<'_>> = original
+                .content
+                .iter()
+                .zip(&base.content)
+                .map(|(node, base)| Source { leading: &[], node, trailing: &[], base: vec![base.clone()] })
+                .collect();
+            align(&sources, edited.content, originals)
+        }
+        () => {
+            node.content = blocks(&original.content, edited.content, originals);
+            parse::fill(&mut node);
+            return node;
+        }
+    };
+    node
+}
+
+/// The edited text, with the original's invisible marks on the words that it shares and on their replacements.
+fn text(original: &[Node], edited: &[Node]) -> Vec<Node> {
+    let (old, mut new) = (runs::split(original), runs::split(edited));
+    let ((old_words, old_starts), (new_words, new_starts)) = (words(&old), words(&new));
+    let hidden = |unit: &Unit<'_>| unit.marks.iter().filter(|mark| !is_visible(mark)).count();
+    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(2);
+    for change in similar::capture_diff_slices_deadline(Algorithm::Myers, &old_words, &new_words, Some(deadline)) {
+        let was = old_starts[change.old_range().start]..old_starts[change.old_range().end];
+        let now = new_starts[change.new_range().start]..new_starts[change.new_range().end];
+        if change.tag() == DiffTag::Equal {
+            old[was].iter().zip(&mut new[now]).for_each(|(before, unit)| carry_over(before, unit));
+            continue;
+        }
+        let around = if was.is_empty() {
+            old.get(was.start.wrapping_sub(1)..was.end + 1).unwrap_or_default()
+        } else {
+            &old[was]
+        };
+        let covered: Vec<&Unit<'_>> =
+            around.iter().filter(|unit| hidden(unit) > 0 || unit.c.is_alphanumeric() || around.len() <= 2).collect();
+        let shared = covered
+            .iter()
+            .take(1)
+            .flat_map(|first| &first.marks)
+            .filter(|mark| !is_visible(mark) && covered.iter().all(|unit| unit.marks.contains(mark)));
+        let shared: Vec<&Node> = shared.copied().collect();
+        new[now].iter_mut().for_each(|unit| unit.marks.extend(&shared));
+    }
+    runs::join(&new)
+}
+
+fn carry_over<'a>(before: &Unit<'a>, unit: &mut Unit<'a>) {
+    if before.node.text.is_none() || unit.node.text.is_none() {
+        if before.node.kind == unit.node.kind
+            && (unit.c == '\n' || before.node.is("mathInline") && before.node.attr("text") == unit.node.attr("text"))
+        {
+            unit.node = before.node;
+        }
+        return;
+    }
+    let stays = |mark: &&Node| !is_visible(mark) || unit.marks.iter().any(|written| look_alike(mark, written));
+    let added = unit.marks.iter().filter(|written| !before.marks.iter().any(|mark| look_alike(mark, written)));
+    unit.marks = before.marks.iter().copied().filter(stays).chain(added.copied()).collect();
+}
+
+/// The words and single other characters, and where each starts, with the end last.
+fn words(units: &[Unit<'_>]) -> (Vec<String>, Vec<usize>) {
+    let is_spaced = |unit: &Unit<'_>| unit.c.is_alphanumeric() && unit.c < '\u{e00}';
+    let words: Vec<String> = units
+        .chunk_by(|a, b| is_spaced(a) && is_spaced(b))
+        .map(|word| word.iter().map(|unit| unit.c).collect())
+        .collect();
+    let ends = words.iter().scan(0, |end, word| {
+        *end += word.chars().count();
+        Some(*end)
+    });
+    let starts = [0].into_iter().chain(ends).collect();
+    (words, starts)
+}

@@ -1,0 +1,136 @@
+//! The inverted index, in plain tables so that SQLite and PostgreSQL rank alike.
+//!
+//! A row holds one term's postings for a shard of 256 pages, packed as seven bytes each. That keeps
+//! a query to a few hundred rows, and an update to the rows of one shard.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::terms::terms;
+use crate::{
+    db::{Db, Tx, insert_rows, placeholders, sql},
+    error::Result,
+};
+
+pub const SHARD: i64 = 256;
+const TITLE_WEIGHT: u16 = 3;
+const K1: f32 = 1.2;
+const B: f32 = 0.75;
+
+/// The page's place in its shard, then the passage, the term's count and the passage's length as little-endian u16.
+type Posting = [u8; 7];
+
+/// The changes to one shard.
+#[derive(Default)]
+pub struct Update {
+    added: BTreeMap<String, Vec<Posting>>,
+    cleared: Vec<u8>,
+    /// The change in the number of passages, and in their total length.
+    pub totals: (i64, i64),
+}
+
+impl Update {
+    /// Adds a page's passages, each a heading and its text, or takes them out again.
+    pub fn page(&mut self, number: i64, title: &str, passages: &[(String, String)], adding: bool) {
+        let (place, title) = ((number % SHARD) as u8, terms(title));
+        self.cleared.push(place);
+        for (index, (heading, text)) in (0..=u16::MAX).zip(passages) {
+            let (heading, text) = (terms(heading), terms(text));
+            let length = u16::try_from(text.len() + heading.len() + title.len()).unwrap_or(u16::MAX);
+            let mut counts: HashMap<&String, u16> = HashMap::new();
+            for (part, weight) in [(&title, TITLE_WEIGHT), (&heading, 2), (&text, 1)] {
+                for term in part {
+                    let count = counts.entry(term).or_default();
+                    *count = count.saturating_add(weight);
+                }
+            }
+            for (term, count) in counts {
+                let ([a, b], [c, d], [e, f]) = (index.to_le_bytes(), count.to_le_bytes(), length.to_le_bytes());
+                self.added.entry(term.clone()).or_default().extend(adding.then_some([place, a, b, c, d, e, f]));
+            }
+            let sign = if adding { 1 } else { -1 };
+            self.totals = (self.totals.0 + sign, self.totals.1 + sign * i64::from(length));
+        }
+    }
+
+    pub async fn apply(mut self, tx: &mut Tx, shard: i64) -> Result<()> {
+        let touched: Vec<String> = self.added.keys().cloned().collect();
+        for terms in touched.chunks(200) {
+            let take = format!(
+                "DELETE FROM wiki_postings WHERE shard = $1 AND term IN ({}) RETURNING term, postings",
+                placeholders(2, terms.len())
+            );
+            for (term, stored) in sql(take).bind(shard).bind_all(terms).all::<(String, Vec<u8>)>(&mut *tx).await? {
+                let others =
+                    stored.as_chunks().0.iter().filter(|posting: &&Posting| !self.cleared.contains(&posting[0]));
+                self.added.entry(term).or_default().extend(others);
+            }
+        }
+        let rows = self.added.into_iter().filter(|(_, postings)| !postings.is_empty());
+        let rows =
+            rows.map(|(term, postings)| vec![term.into(), shard.into(), postings.into_flattened().into()]).collect();
+        insert_rows(tx, "wiki_postings (term, shard, postings)", rows).await
+    }
+}
+
+pub struct Ranking {
+    /// Each page's number and its best passage, best page first.
+    pub pages: Vec<(i64, usize)>,
+    /// How much each term of the query says.
+    pub weights: HashMap<String, f32>,
+}
+
+/// BM25 over passages. `totals` are their number and their total length.
+pub async fn rank(db: &Db, query: &str, totals: (i64, i64)) -> Result<Ranking> {
+    let mut wanted = terms(query);
+    wanted.sort();
+    wanted.dedup();
+    wanted.truncate(200);
+    let mut ranking = Ranking { pages: vec![], weights: HashMap::new() };
+    if wanted.is_empty() {
+        return Ok(ranking);
+    }
+    let select =
+        format!("SELECT term, shard, postings FROM wiki_postings WHERE term IN ({})", placeholders(1, wanted.len()));
+    let rows: Vec<(String, i64, Vec<u8>)> = sql(select).bind_all(&wanted).all(db).await?;
+    for (term, _, postings) in &rows {
+        *ranking.weights.entry(term.clone()).or_default() += (postings.len() / size_of::<Posting>()) as f32;
+    }
+    let (count, average) = (totals.0.max(1) as f32, totals.1.max(1) as f32 / totals.0.max(1) as f32);
+    ranking
+        .weights
+        .values_mut()
+        .for_each(|found| *found = (1.0 + ((count - *found).max(0.0) + 0.5) / (*found + 0.5)).ln());
+
+    // For each shard, each page's score for each passage.
+    let mut scores: BTreeMap<i64, Vec<Vec<f32>>> = BTreeMap::new();
+    for (term, shard, postings) in &rows {
+        let (weight, pages) =
+            (ranking.weights[term], scores.entry(*shard).or_insert_with(|| vec![vec![]; SHARD as usize]));
+        for &[place, a, b, c, d, e, f] in postings.as_chunks().0 {
+            let [passage, frequency, length] = [[a, b], [c, d], [e, f]].map(u16::from_le_bytes);
+            let (page, passage, frequency) =
+                (&mut pages[usize::from(place)], usize::from(passage), f32::from(frequency));
+            if page.len() <= passage {
+                page.resize(passage + 1, 0.0);
+            }
+            page[passage] +=
+                weight * frequency * (K1 + 1.0) / (frequency + K1 * (1.0 - B + B * f32::from(length) / average));
+        }
+    }
+    let mut best: Vec<(f32, i64, usize)> = vec![];
+    for (shard, pages) in scores {
+        for (number, passages) in (shard * SHARD..).zip(pages) {
+            best.extend(
+                passages
+                    .into_iter()
+                    .enumerate()
+                    .rev()
+                    .max_by(|a, b| a.1.total_cmp(&b.1))
+                    .map(|(passage, score)| (score, number, passage)),
+            );
+        }
+    }
+    best.sort_unstable_by_key(|(score, number, _)| (std::cmp::Reverse(score.to_bits()), *number));
+    ranking.pages = best.into_iter().map(|(_, number, passage)| (number, passage)).collect();
+    Ok(ranking)
+}

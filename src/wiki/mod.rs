@@ -1,0 +1,184 @@
+//! The team's wiki: pages read as Markdown, edited without loss, and found from plain questions.
+
+pub mod doc;
+mod index;
+mod read;
+mod search;
+mod sync;
+mod write;
+
+use doc::Node;
+use index::Index;
+pub use read::{PageList, PageText, SpaceList};
+pub use search::Found;
+pub use write::{Mode, Saved, Trashed, Update};
+
+use crate::{
+    config::{self, Interval},
+    db::Db,
+    docmost::{self, Client, Native, Space},
+    error::{Error, Kind, Result},
+    text,
+};
+
+pub const NOT_CONFIGURED: &str =
+    "no wiki is set up; set DOCMOST_BASE_URL with DOCMOST_EMAIL and DOCMOST_PASSWORD, or DOCMOST_API_KEY";
+
+pub struct Wiki {
+    db: Db,
+    pub client: Client,
+    pub native: Option<Native>,
+    index: Option<Index>,
+    default_space: Option<String>,
+    refresh: Interval,
+}
+
+/// A page with its content.
+#[derive(Clone)]
+struct Page {
+    id: String,
+    slug_id: String,
+    space_id: String,
+    space_slug: String,
+    parent_id: Option<String>,
+    title: String,
+    updated_at: String,
+    trashed: bool,
+    doc: Node,
+}
+
+impl TryFrom<docmost::Page> for Page {
+    type Error = Error;
+
+    fn try_from(page: docmost::Page) -> Result<Self> {
+        let doc = page.content.map(serde_json::from_value).transpose();
+        let doc = doc.map_err(|_| {
+            Kind::Invalid.error("the page's content is not in a form that Almanac knows, so it is left alone")
+        })?;
+        let (space_id, space_slug) = page.space.map(|space| (space.id, space.slug)).unzip();
+        Ok(Self {
+            id: page.id,
+            slug_id: page.slug_id,
+            space_id: page.space_id.or(space_id).unwrap_or_default(),
+            space_slug: space_slug.unwrap_or_default(),
+            parent_id: page.parent_page_id,
+            title: page.title.unwrap_or_default(),
+            updated_at: page.updated_at.unwrap_or_default(),
+            trashed: page.deleted_at.is_some(),
+            doc: doc.unwrap_or_else(|| Node::new("doc", vec![])),
+        })
+    }
+}
+
+impl Page {
+    /// Changes with the title or the content, and with nothing else.
+    fn version(&self) -> String {
+        text::digest(format!("{}\n{}", self.title, self.doc.signature()))[..12].to_owned()
+    }
+}
+
+/// The id or slug id in a page's id, slug or address.
+pub fn page_key(reference: &str) -> &str {
+    let path = reference.trim().split(['?', '#']).next().unwrap_or_default().trim_end_matches('/');
+    let last = path.rsplit('/').next().unwrap_or(path);
+    if last.len() == 36 && uuid::Uuid::try_parse(last).is_ok() { last } else { last.rsplit('-').next().unwrap_or(last) }
+}
+
+impl Wiki {
+    pub fn new(db: &Db, settings: &config::Docmost) -> Option<Self> {
+        let base_url = settings.base_url.as_ref()?;
+        let client = Client::new(base_url.clone(), settings.clone());
+        Some(Self {
+            db: db.clone(),
+            native: settings.use_native_mcp.then(|| Native::new(base_url, settings)),
+            index: settings.index.then(|| Index::new(db.clone(), client.identity())),
+            default_space: settings.default_space_id.clone(),
+            refresh: settings.refresh,
+            client,
+        })
+    }
+
+    fn url(&self, space_slug: &str, title: &str, slug_id: &str) -> String {
+        let folded = text::fold(title);
+        let words: Vec<&str> =
+            folded.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(10).collect();
+        let slug = if words.is_empty() { "page".to_owned() } else { words.join("-") };
+        let space = percent_encoding::utf8_percent_encode(space_slug, percent_encoding::NON_ALPHANUMERIC)
+            .to_string()
+            .replace("%2D", "-")
+            .replace("%5F", "_");
+        let space = if space.is_empty() { space } else { format!("/s/{space}") };
+        format!("{}{space}/p/{slug}-{slug_id}", self.client.public_url())
+    }
+
+    fn url_of(&self, page: &Page) -> String {
+        self.url(&page.space_slug, &page.title, &page.slug_id)
+    }
+
+    /// Any page, trashed or not.
+    async fn fetch(&self, reference: &str) -> Result<Page> {
+        let key = page_key(reference);
+        if key.is_empty() || !key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+            return Err(Error::field("page_id", format!("{} is not a page's id, slug or URL", text::quote(reference))));
+        }
+        self.client.page(key).await?.try_into()
+    }
+
+    /// A page that is not in the trash. `field` is the argument that names it.
+    async fn live_page(&self, field: &str, reference: &str) -> Result<Page> {
+        match self.fetch(reference).await {
+            Ok(page) if page.trashed => Err(Kind::NotFound.error(format!(
+                "`{field}`: the page {} is in the trash; restore it in DocMost first",
+                text::quote(&page.title)
+            ))),
+            Ok(page) => Ok(page),
+            Err(error) => {
+                Err(Error { message: error.message.replacen("`page_id`", &format!("`{field}`"), 1), ..error })
+            }
+        }
+    }
+
+    /// The space with this id, slug or name; else the default one, or the only one.
+    pub async fn space(&self, wanted: Option<&str>) -> Result<Space> {
+        let field =
+            if wanted.is_none() && self.default_space.is_some() { "docmost.default_space_id" } else { "space_id" };
+        let wanted = wanted.or(self.default_space.as_deref()).map(str::trim);
+        let mut spaces = every(|cursor| async move { self.client.spaces(cursor.as_deref()).await }).await?;
+        let is_it = |space: &Space, wanted: &str| {
+            [Some(&space.id), Some(&space.slug), space.name.as_ref()]
+                .into_iter()
+                .flatten()
+                .any(|name| name.eq_ignore_ascii_case(wanted))
+        };
+        let slugs = spaces.iter().take(30).map(|space| space.slug.as_str()).collect::<Vec<_>>().join(", ");
+        match wanted {
+            Some(wanted) => spaces.into_iter().find(|space| is_it(space, wanted)).ok_or_else(|| {
+                Kind::NotFound.error(format!(
+                    "`{field}`: there is no space {}, or our account is not in it; it has: {slugs}",
+                    text::quote(wanted)
+                ))
+            }),
+            None if spaces.len() == 1 => Ok(spaces.remove(0)),
+            None => Err(Error::field(
+                field,
+                format!("name a space, or set DOCMOST_DEFAULT_SPACE_ID; our account has: {slugs}"),
+            )),
+        }
+    }
+}
+
+/// All pages of a list.
+async fn every<T, F: Future<Output = Result<docmost::Listed<T>>>>(
+    list: impl Fn(Option<String>) -> F,
+) -> Result<Vec<T>> {
+    let (mut all, mut cursor) = (vec![], None);
+    while all.len() < 1_000_000 {
+        let listed = list(cursor).await?;
+        all.extend(listed.items);
+        cursor = listed.next_cursor;
+        if cursor.is_none() {
+            return Ok(all);
+        }
+    }
+    Err(Kind::TooLarge.error("DocMost lists more than a million items"))
+}

@@ -1,0 +1,168 @@
+//! Reading pages, and walking the tree.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    Wiki,
+    doc::{self, Section},
+};
+use crate::{
+    error::{Error, Kind, Result},
+    text,
+};
+
+/// The most Markdown in one result.
+const PART_BYTES: usize = 24_000;
+
+/// Ends the version of a read that did not show all it was asked for.
+pub(super) const PARTIAL: &str = "-part";
+/// Ends the version of a read of one section.
+pub(super) const SECTIONAL: &str = "-section";
+
+#[derive(Serialize, JsonSchema)]
+pub struct PageText {
+    page_id: String,
+    title: String,
+    url: String,
+    space_id: String,
+    parent_page_id: Option<String>,
+    updated_at: String,
+    /// Pass it to an update, which then fails if the page has changed since.
+    version: String,
+    /// Markdown.
+    content: String,
+    /// The headings, when `content` is not the whole page.
+    outline: Option<Vec<String>>,
+    next_cursor: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct SpaceList {
+    spaces: Vec<SpaceEntry>,
+    next_cursor: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct SpaceEntry {
+    space_id: String,
+    name: Option<String>,
+    slug: String,
+    description: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct PageList {
+    pages: Vec<PageEntry>,
+    next_cursor: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct PageEntry {
+    page_id: String,
+    title: String,
+    url: String,
+    has_children: bool,
+}
+
+impl Wiki {
+    pub async fn read(&self, reference: &str, section: Option<&str>, cursor: Option<&str>) -> Result<PageText> {
+        let page = self.live_page("page_id", reference).await?;
+        let range = section
+            .map(|name| Section::named(&page.doc, name))
+            .transpose()?
+            .map_or(0..page.doc.content.len(), |section| section.blocks);
+        let (markdown, version) = (doc::markdown(&page.doc.content[range]), page.version());
+        let bad_cursor =
+            || Error::field("cursor", "pass the `next_cursor` of the part before, with the same `section`");
+        let from = match cursor.map(|cursor| cursor.split_once('.').ok_or_else(bad_cursor)).transpose()? {
+            Some((seen, _)) if seen != version => {
+                return Err(Kind::Conflict
+                    .error("`cursor`: the page has changed since the part before; read it from the start"));
+            }
+            Some((_, offset)) => offset.parse().map_err(|_| bad_cursor())?,
+            None => 0,
+        };
+        let rest = markdown.get(from..).ok_or_else(bad_cursor)?;
+        let most = &rest[..rest.floor_char_boundary(PART_BYTES)];
+        let boundary = ["\n\n", "\n", " "]
+            .into_iter()
+            .find_map(|gap| most.rfind(gap).filter(|at| *at > PART_BYTES / 2).map(|at| at + gap.len()));
+        let part = &most[..boundary.filter(|_| most.len() < rest.len()).unwrap_or(most.len())];
+        let (has_more, is_whole) = (part.len() < rest.len(), part.len() == markdown.len() && section.is_none());
+        let outline = doc::sections(&page.doc)
+            .into_iter()
+            .take(300)
+            .map(|section| format!("{} {}", "#".repeat(section.level), section.name));
+        let suffix = if has_more {
+            PARTIAL
+        } else if section.is_some() {
+            SECTIONAL
+        } else {
+            ""
+        };
+        Ok(PageText {
+            url: self.url_of(&page),
+            content: part.to_owned(),
+            outline: Some(outline.collect::<Vec<_>>()).filter(|outline| !is_whole && from == 0 && !outline.is_empty()),
+            next_cursor: has_more.then(|| format!("{version}.{}", from + part.len())),
+            version: version + suffix,
+            page_id: page.id,
+            title: page.title,
+            space_id: page.space_id,
+            parent_page_id: page.parent_id,
+            updated_at: page.updated_at,
+        })
+    }
+
+    pub async fn list_spaces(&self, cursor: Option<&str>) -> Result<SpaceList> {
+        let listed = self.client.spaces(cursor).await?;
+        let entry = |space: crate::docmost::Space| SpaceEntry {
+            space_id: space.id,
+            name: space.name,
+            slug: space.slug,
+            description: space
+                .description
+                .as_deref()
+                .and_then(text::non_empty)
+                .map(|description| text::clip(&description, 200)),
+        };
+        Ok(SpaceList { spaces: listed.items.into_iter().map(entry).collect(), next_cursor: listed.next_cursor })
+    }
+
+    pub async fn list_pages(
+        &self,
+        space: Option<&str>,
+        parent: Option<&str>,
+        cursor: Option<&str>,
+    ) -> Result<PageList> {
+        let (space_id, space_slug, parent_id) = self.place(space, parent).await?;
+        let listed = self.client.children(&space_id, parent_id.as_deref(), cursor).await?;
+        let entry = |page: crate::docmost::Page| {
+            let title = page.title.unwrap_or_default();
+            PageEntry {
+                url: self.url(&space_slug, &title, &page.slug_id),
+                page_id: page.id,
+                title,
+                has_children: page.has_children.unwrap_or(false),
+            }
+        };
+        Ok(PageList { pages: listed.items.into_iter().map(entry).collect(), next_cursor: listed.next_cursor })
+    }
+
+    /// A place in the tree: the space's id and slug, and the parent's id. A parent decides the space.
+    pub(super) async fn place(
+        &self,
+        space: Option<&str>,
+        parent: Option<&str>,
+    ) -> Result<(String, String, Option<String>)> {
+        let Some(parent) = parent else {
+            return self.space(space).await.map(|space| (space.id, space.slug, None));
+        };
+        let parent = self.live_page("parent_page_id", parent).await?;
+        if space.is_some() && self.space(space).await?.id != parent.space_id {
+            return Err(Error::field("parent_page_id", "that page is in another space; leave `space_id` out"));
+        }
+        Ok((parent.space_id, parent.space_slug, Some(parent.id)))
+    }
+}

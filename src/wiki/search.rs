@@ -1,0 +1,140 @@
+//! Search: the index ranks, DocMost's live results fill in, and DocMost has the last word on what we may see.
+
+use std::{collections::HashSet, time::Duration};
+
+use futures_util::future::try_join_all;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    Wiki,
+    index::{Hit, Index},
+};
+use crate::{
+    docmost,
+    error::{Error, Kind, Result},
+    net, text,
+    time::{self, now_millis},
+};
+
+/// With an index to fall back on, DocMost gets this long for each step.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Serialize, JsonSchema)]
+pub struct Found {
+    pub page_id: String,
+    title: String,
+    url: String,
+    /// The heading over the passage.
+    section: Option<String>,
+    snippet: String,
+}
+
+async fn patiently<T>(step: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::time::timeout(PATIENCE, step)
+        .await
+        .unwrap_or_else(|_| Err(Kind::Upstream.error(format!("DocMost gave {}", net::TIMED_OUT))))
+}
+
+fn is_outage(error: &Error) -> bool {
+    matches!(error.kind, Kind::Upstream | Kind::RateLimited)
+}
+
+impl Wiki {
+    /// The results, and warnings.
+    pub async fn search(&self, query: &str, space: Option<&str>, limit: usize) -> Result<(Vec<Found>, Vec<String>)> {
+        if !query.contains(char::is_alphanumeric) {
+            return Err(Error::field("query", "give at least one word"));
+        }
+        let space_id = match (space, &self.index) {
+            (None, _) => None,
+            (Some(_), index) => match (patiently(self.space(space)).await, index.as_ref().zip(space)) {
+                (Err(error), Some((index, space))) if is_outage(&error) => {
+                    Some(index.space_id(space).await?.ok_or(error)?)
+                }
+                (found, _) => Some(found?.id),
+            },
+        };
+        let space_id = space_id.as_deref();
+        let Some((index, synced_at)) = self.index.as_ref().zip(self.indexed_at().await?) else {
+            let live = self.client.search(query, space_id, limit).await?;
+            let why = if self.index.is_some() { "is still being built" } else { "is off" };
+            let warning = format!("the local index {why}, so only pages with every word were found; try fewer words");
+            return Ok((live.into_iter().take(limit).map(|page| self.live_result(page)).collect(), vec![warning]));
+        };
+        match self.confirmed(index, query, space_id, limit).await {
+            Err(error) if is_outage(&error) => {
+                let hits = index.search(query, space_id, limit).await?;
+                let (age, at) = ((now_millis() - synced_at) / 1000, time::timestamp(synced_at / 1000));
+                let age = if age < 120 { format!("{age} seconds") } else { format!("{} minutes", age / 60) };
+                let warning = format!(
+                    "{error}. These results come from the local index, which is {age} old ({at}); pages may have changed since"
+                );
+                Ok((hits.into_iter().map(|hit| self.index_result(hit)).collect(), vec![warning]))
+            }
+            found => Ok((found?, vec![])),
+        }
+    }
+
+    /// Ranks, asks DocMost about each result, mends the index where it was behind, and ranks again.
+    async fn confirmed(&self, index: &Index, query: &str, space_id: Option<&str>, limit: usize) -> Result<Vec<Found>> {
+        let live = patiently(self.client.search(query, space_id, limit)).await?;
+        let (mut checked, mut behind) = (HashSet::new(), vec![]);
+        for page in &live {
+            checked.insert(page.id.clone());
+            if index.updated_at(&page.id).await? != page.updated_at {
+                behind.push(page.id.clone());
+            }
+        }
+        if !behind.is_empty() {
+            patiently(self.reindex(index, behind)).await?;
+        }
+        let mut hits = vec![];
+        for _ in 0..10 {
+            hits = index.search(query, space_id, limit).await?;
+            let unchecked: Vec<&Hit> = hits.iter().filter(|hit| !checked.contains(&hit.entry.page_id)).collect();
+            let current =
+                patiently(try_join_all(unchecked.iter().map(|hit| self.readable(&hit.entry.page_id)))).await?;
+            let (mut changed, mut gone) = (vec![], vec![]);
+            for (Hit { entry, .. }, page) in unchecked.into_iter().zip(current) {
+                checked.insert(entry.page_id.clone());
+                match page {
+                    Some(page) if page.updated_at == entry.updated_at && page.space_id == entry.space_id => {}
+                    Some(page) => changed.push(page),
+                    None => gone.push(entry.page_id.clone()),
+                }
+            }
+            if changed.is_empty() && gone.is_empty() {
+                break;
+            }
+            self.note(&changed, &gone).await;
+            hits.retain(|hit| !gone.contains(&hit.entry.page_id));
+        }
+        let mut found: Vec<Found> = hits.into_iter().map(|hit| self.index_result(hit)).collect();
+        // DocMost stems English and completes the last word, so it can find what we did not.
+        let others: Vec<Found> = live
+            .into_iter()
+            .filter(|page| found.iter().all(|known| known.page_id != page.id))
+            .map(|page| self.live_result(page))
+            .collect();
+        found.extend(others);
+        found.truncate(limit);
+        Ok(found)
+    }
+
+    fn index_result(&self, Hit { entry, section, snippet }: Hit) -> Found {
+        Found {
+            url: self.url(&entry.space_slug, &entry.title, &entry.slug_id),
+            page_id: entry.page_id,
+            title: entry.title,
+            section,
+            snippet,
+        }
+    }
+
+    fn live_result(&self, page: docmost::Page) -> Found {
+        let (title, space) = (page.title.unwrap_or_default(), page.space.map(|space| space.slug).unwrap_or_default());
+        let snippet = text::one_line(&page.highlight.unwrap_or_default().replace("<b>", "").replace("</b>", ""));
+        Found { url: self.url(&space, &title, &page.slug_id), page_id: page.id, title, section: None, snippet }
+    }
+}

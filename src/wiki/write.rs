@@ -1,0 +1,393 @@
+//! Changes to pages. Each is logged with the earlier content, sent once, and read back to see that it took.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Page, Wiki,
+    doc::{self, Node, Section},
+    every,
+    read::{PARTIAL, SECTIONAL},
+};
+use crate::{
+    changes::{self, Actor, States},
+    db::Lease,
+    docmost::Operation,
+    error::{Error, Kind, Result},
+    text::{self, quote},
+};
+
+const TOO_OLD: &str = "DocMost took the request but wrote no content; writing needs DocMost 0.70.0 or later";
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    #[default]
+    Append,
+    Prepend,
+    Replace,
+}
+
+pub struct Update<'a> {
+    pub title: Option<&'a str>,
+    pub content: Option<&'a str>,
+    pub mode: Mode,
+    pub section: Option<&'a str>,
+    pub find: Option<&'a str>,
+    pub version: Option<&'a str>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Saved {
+    page_id: String,
+    title: String,
+    url: String,
+    space_id: String,
+    version: String,
+    /// True when the page is now in the trash.
+    trashed: Option<bool>,
+    /// What `undo` takes to reverse this call. Absent when nothing changed.
+    pub change_id: Option<i64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Trashed {
+    #[serde(flatten)]
+    page: Saved,
+    /// The titles of the pages under it, which went too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    children: Vec<String>,
+}
+
+/// A page in the audit log. One in the trash has no snapshot.
+#[derive(Serialize, Deserialize)]
+struct Snapshot {
+    title: String,
+    doc: Node,
+}
+
+impl Page {
+    fn snapshot(&self) -> Result<String> {
+        Ok(serde_json::to_string(&Snapshot { title: self.title.clone(), doc: self.doc.clone() })?)
+    }
+
+    fn states(&self, before: Option<&Self>, after: Option<&Self>) -> Result<Option<States>> {
+        Ok(Some(States {
+            target: format!("page:{}", self.id),
+            before: before.map(Self::snapshot).transpose()?,
+            after: after.map(Self::snapshot).transpose()?,
+        }))
+    }
+}
+
+fn checked_title(title: &str) -> Result<String> {
+    text::non_empty(&text::one_line(title)).ok_or_else(|| Error::field("title", "must not be blank"))
+}
+
+fn no_verdict(error: Error, advice: &str) -> Error {
+    match error.kind {
+        Kind::Upstream => Kind::Upstream
+            .error(format!("{error}. The write was not sent again and may or may not have happened; {advice}"))
+            .unsure(),
+        _ => error,
+    }
+}
+
+impl Wiki {
+    pub async fn create(
+        &self,
+        actor: &Actor,
+        title: &str,
+        content: &str,
+        space: Option<&str>,
+        parent: Option<&str>,
+    ) -> Result<Saved> {
+        let (title, doc) = (checked_title(title)?, doc::new_page(content)?);
+        let (space_id, _, parent_id) = self.place(space, parent).await?;
+        let unsure = |error| no_verdict(error, "look for the page before creating it again");
+        let created = self
+            .client
+            .create(&space_id, parent_id.as_deref(), &title, &serde_json::to_value(&doc)?)
+            .await
+            .map_err(unsure)?;
+        let unread = |error: Error| {
+            error.kind.error(format!("page {} was created, but could not be read back: {error}", created.id)).unsure()
+        };
+        let page = self.fetch(&created.id).await.map_err(unread)?;
+        if doc::markdown(&page.doc.content).is_empty() && !doc::markdown(&doc.content).is_empty() {
+            self.client.trash(&page.id).await?;
+            return Err(Kind::Unavailable.error(format!("{TOO_OLD}. The empty page was removed")));
+        }
+        let unlogged = |error: Error| {
+            error
+                .kind
+                .error(format!("page {} was created, but the change could not be logged: {error}", page.id))
+                .unsure()
+        };
+        let change_id = actor
+            .record_alone(&self.db, &format!("Created page {}", quote(&title)), page.states(None, Some(&page))?)
+            .await
+            .map_err(unlogged)?;
+        let is_whole = doc::markdown(&page.doc.content) == doc::markdown(&doc.content);
+        let warnings = Vec::from_iter(
+            (!is_whole)
+                .then(|| "DocMost did not keep all of the content; read the page to see what it holds".to_owned()),
+        );
+        self.note(std::slice::from_ref(&page), &[]).await;
+        Ok(self.saved(page, Some(change_id), warnings))
+    }
+
+    pub async fn update(&self, actor: &Actor, reference: &str, update: Update<'_>) -> Result<Saved> {
+        if update.content.is_none() && (update.title.is_none() || update.find.is_some()) {
+            return Err(Error::field("content", "give the new text, or only a `title` to rename the page"));
+        }
+        let title = update.title.map(checked_title).transpose()?;
+        let (lease, page) = self.lock(&self.live_page("page_id", reference).await?.id).await?;
+        if let Some(version) = update.version {
+            if version.split('-').next() != Some(&page.version()) {
+                return Err(Kind::Conflict
+                    .error("`version`: the page has changed since you read it; read it again and redo the edit"));
+            }
+            let unseen = version.ends_with(PARTIAL) || version.ends_with(SECTIONAL) && update.section.is_none();
+            if unseen && update.mode == Mode::Replace && update.find.is_none() && update.content.is_some() {
+                return Err(Kind::Conflict.error("`version`: it comes from reading only a part, and replacing would erase the rest; use `section` or `find`, or pass the last part's version"));
+            }
+        }
+        let section = update.section.map(|name| Section::named(&page.doc, name)).transpose()?;
+        let (new, insertion) = match (update.content, update.find, update.mode) {
+            (None, ..) => (page.doc.clone(), None),
+            (Some(content), Some(find), _) => {
+                (doc::find_and_replace(&page.doc, find, content, section.as_ref())?, None)
+            }
+            (Some(content), None, Mode::Replace) => (doc::replace(&page.doc, content, section.as_ref())?, None),
+            (Some(content), None, _) if content.trim().is_empty() && title.is_none() => {
+                return Err(Error::field("content", "there is nothing to add"));
+            }
+            (Some(content), None, mode) => {
+                let (new, blocks) = doc::add(&page.doc, content, section.as_ref(), mode == Mode::Append)?;
+                // DocMost's own operations spare what someone is typing, so they are used wherever they give the same page.
+                let ways = [
+                    (Operation::Append, [&page.doc.content[..], &blocks].concat()),
+                    (Operation::Prepend, [&blocks[..], &page.doc.content].concat()),
+                ];
+                let operation =
+                    ways.into_iter().find(|(_, result)| *result == new.content).map(|(operation, _)| operation);
+                (new, operation.map(|operation| (operation, Node::new("doc", blocks))))
+            }
+        };
+        let wanted = Page { title: title.unwrap_or_else(|| page.title.clone()), doc: new, ..page.clone() };
+        let saved = self.save(actor, page, wanted, insertion).await;
+        lease.release().await;
+        saved
+    }
+
+    /// Keeps our own processes from editing one page at once, and reads it afresh.
+    async fn lock(&self, id: &str) -> Result<(Lease, Page)> {
+        let lease = Lease::take(&self.db, &format!("page:{id}"), Duration::from_secs(30)).await?;
+        let lease =
+            lease.ok_or_else(|| Kind::Conflict.error("the page is being changed by another call; try again"))?;
+        Ok((lease, self.fetch(id).await?))
+    }
+
+    async fn save(
+        &self,
+        actor: &Actor,
+        page: Page,
+        wanted: Page,
+        insertion: Option<(Operation, Node)>,
+    ) -> Result<Saved> {
+        let (rewrites, renames) = (wanted.doc != page.doc, wanted.title != page.title);
+        if !rewrites && !renames {
+            return Ok(self.saved(page, None, vec![]));
+        }
+        // Logged first: if the earlier content cannot be kept, the page is not touched.
+        let change_id = actor
+            .record_alone(
+                &self.db,
+                &format!("Updated page {}", quote(&wanted.title)),
+                page.states(Some(&page), Some(&wanted))?,
+            )
+            .await?;
+        let (operation, content) = insertion.unwrap_or_else(|| (Operation::Replace, wanted.doc.clone()));
+        let mut now = page.clone();
+        let outcome = async {
+            if rewrites {
+                let sent = self.client.write(&page.id, operation, &serde_json::to_value(&content)?).await;
+                let expected = doc::markdown(&content.content);
+                let took = |stored: &Page| {
+                    let text = doc::markdown(&stored.doc.content);
+                    let differs = stored.doc != page.doc || wanted.doc.signature() == page.doc.signature();
+                    differs && if operation == Operation::Replace { text == expected } else { text.contains(&expected) }
+                };
+                self.confirm(sent, &mut now, took).await?;
+            }
+            if renames {
+                self.confirm(self.client.rename(&page.id, &wanted.title).await, &mut now, |stored| {
+                    stored.title == wanted.title
+                })
+                .await?;
+            }
+            Ok::<_, Error>(())
+        };
+        let (outcome, has_changed) = (outcome.await, now.version() != page.version());
+        if has_changed {
+            changes::settle(&self.db, change_id, &now.snapshot()?).await?;
+            self.note(std::slice::from_ref(&now), &[]).await;
+        }
+        match outcome {
+            Ok(()) => {
+                let warnings = Vec::from_iter(
+                    doc::lost(&page.doc, &now.doc).map(|lost| format!("this edit removed {lost}; `undo` puts it back")),
+                );
+                Ok(self.saved(now, Some(change_id), warnings))
+            }
+            Err(error) if has_changed => Err(Kind::Conflict
+                .error(format!(
+                    "the page changed, but not wholly as asked ({error}); read it, or `undo` change {change_id}"
+                ))
+                .unsure()),
+            Err(error) if error.kind == Kind::Upstream => Err(no_verdict(error, "read the page before trying again")),
+            Err(error) => changes::retract(&self.db, change_id).await.and(Err(error)),
+        }
+    }
+
+    /// Reads the page into `now` until it shows the write. One that got no answer may have worked all the same.
+    async fn confirm(&self, sent: Result<()>, now: &mut Page, took: impl Fn(&Page) -> bool) -> Result<()> {
+        if sent.as_ref().is_err_and(|error| error.kind != Kind::Upstream) {
+            return sent;
+        }
+        let before = now.version();
+        for wait in [0, 150, 600] {
+            tokio::time::sleep(Duration::from_millis(wait)).await;
+            *now = self.fetch(&now.id).await.map_err(|error| Kind::Upstream.error(error.message))?;
+            if took(now) {
+                return Ok(());
+            }
+        }
+        sent.and(Err(Kind::Unavailable.error(if now.version() == before {
+            TOO_OLD
+        } else {
+            "DocMost stored something else"
+        })))
+    }
+
+    pub async fn delete(&self, actor: &Actor, reference: &str, with_children: bool) -> Result<Trashed> {
+        let page = self.live_page("page_id", reference).await?;
+        let children = self.descendants(&page).await?;
+        if !children.is_empty() && !with_children {
+            let (title, count) = (quote(&page.title), children.len());
+            return Err(Kind::Conflict.error(format!("{title} has {count} child pages, which would go to the trash too; pass `include_children` to allow that")));
+        }
+        let (ids, children) = children.into_iter().unzip();
+        Ok(Trashed { page: self.trash(actor, page, ids).await?, children })
+    }
+
+    /// The id and title of every page under `page`.
+    async fn descendants(&self, page: &Page) -> Result<Vec<(String, String)>> {
+        let (mut found, mut pending) = (vec![], vec![page.id.clone()]);
+        while let Some(parent) = pending.pop().as_deref() {
+            for child in
+                every(
+                    |cursor| async move { self.client.children(&page.space_id, Some(parent), cursor.as_deref()).await },
+                )
+                .await?
+            {
+                pending.extend((child.has_children != Some(false) && found.len() < 10_000).then(|| child.id.clone()));
+                found.push((child.id, child.title.unwrap_or_default()));
+            }
+        }
+        Ok(found)
+    }
+
+    async fn trash(&self, actor: &Actor, page: Page, mut gone: Vec<String>) -> Result<Saved> {
+        if !self.client.has_trash(&page.space_id).await? {
+            return Err(Kind::Unavailable.error(
+                "this DocMost has no trash, so the page would be lost for good; upgrade it to 0.70.0 or later",
+            ));
+        }
+        let summary = format!("Moved page {} to the trash", quote(&page.title));
+        let change_id =
+            self.logged(actor, &summary, page.states(Some(&page), None)?, self.client.trash(&page.id)).await?;
+        gone.push(page.id.clone());
+        self.note(&[], &gone).await;
+        Ok(self.saved(Page { trashed: true, ..page }, Some(change_id), vec![]))
+    }
+
+    /// Logs a change, makes it, and takes the record back if DocMost refuses.
+    async fn logged(
+        &self,
+        actor: &Actor,
+        summary: &str,
+        states: Option<States>,
+        change: impl Future<Output = Result<()>>,
+    ) -> Result<i64> {
+        let change_id = actor.record_alone(&self.db, summary, states).await?;
+        match change.await {
+            Ok(()) => Ok(change_id),
+            Err(error) if error.kind == Kind::Upstream => Err(no_verdict(error, "read the page to see")),
+            Err(error) => changes::retract(&self.db, change_id).await.and(Err(error)),
+        }
+    }
+
+    /// Puts page `id` back as it was before a change, unless it has changed again since.
+    pub async fn revert(&self, actor: &Actor, id: &str, states: &States) -> Result<Saved> {
+        let (lease, page) = self.lock(id).await?;
+        let read = |json: &Option<String>| {
+            let snapshot = json.as_deref().map(serde_json::from_str::<Snapshot>).transpose()?;
+            Ok::<_, Error>(snapshot.map(|Snapshot { title, doc }| Page { title, doc, ..page.clone() }))
+        };
+        let (before, after) = (read(&states.before)?, read(&states.after)?);
+        let conflict = |what: &str| {
+            Err(Kind::Conflict.error(format!(
+                "the page {} {what}, and undoing would erase that; undo the later change first",
+                quote(&page.title)
+            )))
+        };
+        let saved = match before {
+            _ if after.map(|after| after.version()) != (!page.trashed).then(|| page.version()) => {
+                conflict("has changed since")
+            }
+            None if !self.descendants(&page).await?.is_empty() => conflict("has got child pages since"),
+            None => self.trash(actor, page, vec![]).await,
+            Some(_) if page.trashed => self.restore(actor, page).await,
+            Some(mut before) => {
+                // DocMost ignores a document with nothing in it.
+                before.doc.content.extend(before.doc.content.is_empty().then(|| Node::new("paragraph", vec![])));
+                self.save(actor, page, before, None).await
+            }
+        };
+        lease.release().await;
+        saved
+    }
+
+    async fn restore(&self, actor: &Actor, page: Page) -> Result<Saved> {
+        let summary = format!("Restored page {} from the trash", quote(&page.title));
+        let change_id =
+            self.logged(actor, &summary, page.states(None, Some(&page))?, self.client.restore(&page.id)).await?;
+        if let (Some(index), Ok(children)) = (&self.index, self.descendants(&page).await) {
+            let ids = children.into_iter().map(|(id, _)| id).chain([page.id.clone()]).collect();
+            self.reindex(index, ids)
+                .await
+                .unwrap_or_else(|error| tracing::warn!(%error, "restored pages were not indexed"));
+        }
+        Ok(self.saved(Page { trashed: false, ..page }, Some(change_id), vec![]))
+    }
+
+    fn saved(&self, page: Page, change_id: Option<i64>, warnings: Vec<String>) -> Saved {
+        let (url, version, trashed) = (self.url_of(&page), page.version(), page.trashed.then_some(true));
+        Saved {
+            page_id: page.id,
+            title: page.title,
+            url,
+            space_id: page.space_id,
+            version,
+            trashed,
+            change_id,
+            warnings,
+        }
+    }
+}
