@@ -1,0 +1,166 @@
+//! Every operation, and the one path that calls take: switches, scopes, arguments, audit and metrics.
+
+mod arguments;
+mod mounted;
+pub mod schema;
+mod tool;
+
+use std::{ops::Deref, sync::Arc, time::Instant};
+
+pub use arguments::prepare;
+use serde_json::Value;
+use tokio_util::task::TaskTracker;
+pub use tool::{Effect, Part, Tool, to_result};
+use tracing::Instrument;
+
+use crate::{
+    calendar,
+    changes::Actor,
+    error::{Error, Kind, Result},
+    services::Services,
+    text,
+    tokens::{OWNER, Scope},
+};
+
+/// Who is calling, through which surface, and what they may do.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub name: String,
+    pub surface: &'static str,
+    pub scope: Scope,
+}
+
+impl Caller {
+    pub fn owner(surface: &'static str) -> Self {
+        Self { name: OWNER.to_owned(), surface, scope: Scope::Write }
+    }
+
+    pub fn through(&self, surface: &'static str) -> Self {
+        Self { surface, ..self.clone() }
+    }
+}
+
+/// What a tool's function gets besides its arguments.
+pub struct Context {
+    services: Arc<Services>,
+    pub actor: Arc<Actor>,
+}
+
+impl Context {
+    /// Whether a result may carry what another tool gives, which it may not when that tool is turned off.
+    pub fn may_show(&self, tool: &str) -> bool {
+        self.config.tools.disabled.iter().all(|name| name != tool)
+    }
+}
+
+impl Deref for Context {
+    type Target = Services;
+
+    fn deref(&self) -> &Services {
+        &self.services
+    }
+}
+
+#[derive(Clone)]
+pub struct Registry {
+    pub services: Arc<Services>,
+    /// Work that a shutdown waits for.
+    pub work: TaskTracker,
+    catalog: &'static [Arc<Tool>],
+}
+
+impl Registry {
+    pub fn new(services: Arc<Services>, catalog: &'static [Arc<Tool>]) -> Result<Self> {
+        let may_be_mounted = |name: &str| name.starts_with(mounted::PREFIX) && services.config.docmost.use_native_mcp;
+        let names = || catalog.iter().map(|tool| tool.name.as_str());
+        if let Some(unknown) = services
+            .config
+            .tools
+            .disabled
+            .iter()
+            .find(|name| names().all(|known| known != *name) && !may_be_mounted(name))
+        {
+            return Err(Error::field(
+                "tools.disabled",
+                format!("there is no tool {}; {}", text::quote(unknown), text::suggest(unknown, names())),
+            ));
+        }
+        Ok(Self { services, work: TaskTracker::new(), catalog })
+    }
+
+    /// Our own tools, whether offered or not.
+    pub fn catalog(&self) -> &'static [Arc<Tool>] {
+        self.catalog
+    }
+
+    /// The tools that `caller` may use, in a fixed order.
+    pub async fn offered(&self, caller: &Caller) -> Vec<Arc<Tool>> {
+        let all = self.catalog.iter().cloned().chain(mounted::tools(&self.services, self.catalog).await);
+        all.filter(|tool| self.permit(caller, tool).is_ok()).collect()
+    }
+
+    /// The tool, or why `caller` cannot have it.
+    pub async fn find(&self, caller: &Caller, name: &str) -> Result<Arc<Tool>> {
+        let mut tool = self.catalog.iter().find(|tool| tool.name == name).cloned();
+        if tool.is_none() {
+            tool = mounted::tools(&self.services, self.catalog).await.into_iter().find(|tool| tool.name == name);
+        }
+        let Some(tool) = tool else {
+            let offered = self.offered(caller).await;
+            let hint = text::suggest(name, offered.iter().map(|tool| tool.name.as_str()));
+            return Err(Kind::NotFound.error(format!("there is no tool {}; {hint}", text::quote(name))));
+        };
+        self.permit(caller, &tool).map(|()| tool)
+    }
+
+    /// The one decision on whether a tool is offered.
+    fn permit(&self, caller: &Caller, tool: &Tool) -> Result<()> {
+        let (switches, name) = (&self.services.config.tools, &tool.name);
+        let refusal = match tool.effect {
+            _ if switches.disabled.contains(name) => "is turned off by `tools.disabled`",
+            Effect::Write | Effect::Destructive if switches.read_only => {
+                "writes, and this server is read-only (`tools.read_only`)"
+            }
+            Effect::Write | Effect::Destructive if caller.scope == Scope::Read => {
+                "writes, and this token or request is read-only"
+            }
+            _ => {
+                return match tool.part {
+                    Part::Calendar if !self.services.calendar.is_configured() => {
+                        Err(Kind::Unavailable.error(calendar::NOT_CONFIGURED))
+                    }
+                    Part::Wiki => self.services.wiki().map(drop),
+                    Part::Calendar | Part::Core => Ok(()),
+                };
+            }
+        };
+        Err(Kind::Forbidden.error(format!("`{name}` {refusal}")))
+    }
+
+    pub async fn call(&self, caller: &Caller, name: &str, arguments: Value) -> Result<Value> {
+        let tool = self.find(caller, name).await?;
+        let (services, actor) = (self.services.clone(), Arc::new(Actor::new(&caller.name, caller.surface, name)));
+        let is_read = tool.effect == Effect::Read;
+        let call = async move {
+            let started = Instant::now();
+            let result = async {
+                tool.run(Context { services: services.clone(), actor: actor.clone() }, tool.prepare(arguments)?).await
+            }
+            .await;
+            let outcome = result.as_ref().map_or_else(|error| error.kind.code(), |_| "ok");
+            services.metrics.call(&tool.name, actor.surface, outcome, started.elapsed());
+            tracing::debug!(tool = tool.name, surface = actor.surface, caller = actor.name, outcome, "tool call");
+            // A tool that can be undone logs its own change. No other write goes unlogged.
+            if !is_read && result.is_ok() && !actor.has_recorded() {
+                let logged = actor.record_alone(&services.db, &format!("Called {}", tool.name), None).await;
+                logged
+                    .err()
+                    .into_iter()
+                    .for_each(|error| tracing::error!(%error, tool = tool.name, "a write was not logged"));
+            }
+            result
+        };
+        // A write runs to its end even if its caller hangs up.
+        if is_read { call.await } else { self.work.spawn(call.in_current_span()).await? }
+    }
+}

@@ -1,0 +1,60 @@
+//! DocMost's own MCP tools, as tools of ours.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{Context, Effect, Tool};
+use crate::{
+    docmost::Native,
+    error::{Error, Result},
+    services::Services,
+};
+
+pub const PREFIX: &str = "docmost_";
+
+fn native(services: &Services) -> Option<&Native> {
+    services.wiki.as_ref()?.native.as_ref()
+}
+
+/// Where a name is one of ours, ours stays: it is the one that never damages a page.
+pub async fn tools(services: &Services, catalog: &[Arc<Tool>]) -> Vec<Arc<Tool>> {
+    let Some(native) = native(services) else { return vec![] };
+    let mount = |theirs: &rmcp::model::Tool| {
+        let name = format!("{PREFIX}{}", theirs.name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_"));
+        let effect = match theirs.annotations.as_ref().map(|hints| (hints.read_only_hint, hints.destructive_hint)) {
+            Some((Some(true), _)) => Effect::Read,
+            Some((_, Some(false))) => Effect::Write,
+            _ => Effect::Destructive,
+        };
+        let own_name = theirs.name.clone();
+        let is_free = name.len() <= 64 && catalog.iter().all(|ours| ours.name != name);
+        is_free.then(|| {
+            Arc::new(Tool::foreign(
+                name,
+                effect,
+                theirs,
+                Box::new(move |context, arguments| Box::pin(call(context, own_name.to_string(), arguments))),
+            ))
+        })
+    };
+    let mut tools: Vec<Arc<Tool>> = native.tools().await.iter().filter_map(mount).collect();
+    tools.sort_by(|a, b| a.name.cmp(&b.name));
+    tools.dedup_by(|a, b| a.name == b.name);
+    tools
+}
+
+async fn call(context: Context, name: String, arguments: Value) -> Result<Value> {
+    let native = native(&context).ok_or_else(|| Error::internal("a mounted tool has no server"))?;
+    let result = native.call(&name, serde_json::from_value(arguments)?).await?;
+    let text =
+        result.content.iter().filter_map(|block| Some(block.as_text()?.text.as_str())).collect::<Vec<_>>().join("\n");
+    if result.is_error == Some(true) {
+        return Err(native.refusal(&text));
+    }
+    Ok(result
+        .structured_content
+        .or_else(|| serde_json::from_str(&text).ok())
+        .filter(Value::is_object)
+        .unwrap_or_else(|| json!({ "text": text })))
+}

@@ -1,0 +1,212 @@
+//! Tools for events and feeds.
+
+use std::sync::Arc;
+
+use jiff::civil::{Weekday, time as clock};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    calendar::{Event, FeedReport, FullEvent, Hours, Slot},
+    error::{Error, Result},
+    registry::Context,
+    tasks::{Filter, Task},
+    text,
+    time::{self, When, Window},
+};
+
+/// List calendar events in a window, with repeating events expanded. By default, seven days from the start of today.
+#[derive(Deserialize, JsonSchema)]
+pub struct List {
+    /// The window's length when `to` is not given. Default 7.
+    #[schemars(range(min = 1))]
+    days: Option<i64>,
+    /// Start: a date, RFC 3339, or a phrase such as `tomorrow 9am`.
+    from: Option<String>,
+    /// End, not included. A date means its first moment.
+    to: Option<String>,
+    /// Only this feed.
+    feed: Option<String>,
+    /// IANA zone to read and show times in. Default: the user's.
+    timezone: Option<String>,
+    /// Default 50.
+    #[schemars(range(min = 1, max = 1000))]
+    limit: Option<usize>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Events {
+    from: Option<String>,
+    to: Option<String>,
+    events: Arc<[Event]>,
+    next_cursor: Option<String>,
+    /// Why events may be missing or out of date.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+pub async fn list(cx: Context, args: List) -> Result<Events> {
+    let zone = cx.zone(args.timezone.as_deref())?;
+    let (range, today) = ([args.from.as_deref(), args.to.as_deref()], When::Day(time::now(&zone).date()));
+    let window = Window::parse(range, today, args.days.unwrap_or(7), &zone, cx.config.limits.window_years)?;
+    let page =
+        cx.calendar.list(&window, args.feed.as_slice(), args.limit.unwrap_or(50), args.cursor.as_deref()).await?;
+    let [from, to] = [window.from, window.to].map(|edge| Some(time::rfc3339(edge, &zone)));
+    Ok(Events { from, to, events: page.events, next_cursor: page.next_cursor, warnings: page.warnings })
+}
+
+/// Get one event in full: description, people, meeting link, next occurrences and linked tasks.
+#[derive(Deserialize, JsonSchema)]
+pub struct Get {
+    /// From `list_events` or `search_events`.
+    uid: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct EventWithTasks {
+    #[serde(flatten)]
+    event: FullEvent,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    tasks: Vec<Task>,
+}
+
+pub async fn get(cx: Context, args: Get) -> Result<EventWithTasks> {
+    let event = cx.calendar.get("uid", &args.uid, &cx.zone).await?;
+    let linked = Filter { event_uid: Some(args.uid), ..Filter::default() };
+    let tasks = if cx.may_show("list_tasks") { cx.tasks.list(&linked, 50, None, false).await?.tasks } else { vec![] };
+    Ok(EventWithTasks { event, tasks })
+}
+
+/// Search events by words in their title, description or location, ignoring case and accents.
+/// A series appears once, at its next occurrence or else its last.
+#[derive(Deserialize, JsonSchema)]
+pub struct Search {
+    /// Every word must occur.
+    query: String,
+    /// A date, RFC 3339 or a phrase. Default: any time.
+    from: Option<String>,
+    /// End, not included.
+    to: Option<String>,
+    /// Default 20.
+    #[schemars(range(min = 1, max = 200))]
+    limit: Option<usize>,
+}
+
+pub async fn search(cx: Context, args: Search) -> Result<Events> {
+    let edge = |field, text: &Option<String>| {
+        text.as_ref().map(|text| Ok::<_, Error>(When::parse(field, text, &cx.zone)?.start(&cx.zone))).transpose()
+    };
+    let (from, to) = (edge("from", &args.from)?, edge("to", &args.to)?);
+    let window = match from.and(to) {
+        Some(_) => Window::parse(
+            [args.from.as_deref(), args.to.as_deref()],
+            When::At(0),
+            0,
+            &cx.zone,
+            cx.config.limits.window_years,
+        )?,
+        None => Window { from: from.unwrap_or(time::EARLIEST), to: to.unwrap_or(time::LATEST), zone: cx.zone.clone() },
+    };
+    let (events, has_more, mut warnings) = cx.calendar.search(&args.query, &window, args.limit.unwrap_or(20)).await?;
+    warnings.extend(has_more.then(|| "more events match; add words, narrow the window or raise `limit`".to_owned()));
+    let [from, to] = [from, to].map(|edge| edge.map(|edge| time::rfc3339(edge, &cx.zone)));
+    Ok(Events { from, to, events: events.into(), next_cursor: None, warnings })
+}
+
+/// Find free time within working hours. Events that are cancelled or marked free do not block.
+#[derive(Deserialize, JsonSchema)]
+pub struct FreeTime {
+    /// The shortest gap wanted.
+    #[schemars(range(min = 1, max = 44640))]
+    duration_minutes: i64,
+    /// A date, RFC 3339 or a phrase. Default: now.
+    from: Option<String>,
+    /// End, not included. Default: seven days after `from`.
+    to: Option<String>,
+    /// The feeds that must all be free. Default: all.
+    #[serde(default)]
+    feeds: Vec<String>,
+    /// Default 09:00.
+    work_start: Option<String>,
+    /// Default 17:00.
+    work_end: Option<String>,
+    /// Weekday names. Default: Monday to Friday.
+    #[serde(default)]
+    work_days: Vec<String>,
+    /// IANA zone of the working hours. Default: the user's.
+    timezone: Option<String>,
+    /// Default 20.
+    #[schemars(range(min = 1, max = 200))]
+    limit: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Slots {
+    from: String,
+    to: String,
+    /// Whole gaps, each at least as long as asked.
+    slots: Vec<Slot>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+pub async fn free_time(cx: Context, args: FreeTime) -> Result<Slots> {
+    let zone = cx.zone(args.timezone.as_deref())?;
+    let soon = When::At((time::now_millis() / 300_000 + 1) * 300);
+    let window =
+        Window::parse([args.from.as_deref(), args.to.as_deref()], soon, 7, &zone, cx.config.limits.window_years)?;
+    let hour = |field, text: Option<String>, default| match text.as_deref() {
+        None => Ok(clock(default, 0, 0, 0)),
+        Some("24:00" | "24") => Ok(clock(0, 0, 0, 0)),
+        Some(text) => time::time_of_day(text).ok_or_else(|| {
+            Error::field(field, format!("{} is not a time of day such as 09:00 or 5pm", text::quote(text)))
+        }),
+    };
+    let day = |name: &String| {
+        time::weekday(&name.to_lowercase())
+            .ok_or_else(|| Error::field("work_days", format!("{} is not a weekday such as `mon`", text::quote(name))))
+    };
+    let days = if args.work_days.is_empty() {
+        Weekday::Monday.cycle_forward().take(5).collect()
+    } else {
+        args.work_days.iter().map(day).collect::<Result<_>>()?
+    };
+    let hours =
+        Hours { start: hour("work_start", args.work_start, 9)?, end: hour("work_end", args.work_end, 17)?, days };
+    let (events, mut warnings) = cx.calendar.all_in(&window, "feeds", &args.feeds).await?;
+    let (mut slots, limit) = (hours.gaps(&events, &window, args.duration_minutes * 60), args.limit.unwrap_or(20));
+    warnings
+        .extend((slots.len() > limit).then(|| format!("only the first {limit} of {} slots are shown", slots.len())));
+    slots.truncate(limit);
+    Ok(Slots { from: time::rfc3339(window.from, &zone), to: time::rfc3339(window.to, &zone), slots, warnings })
+}
+
+/// Show each calendar feed's state, age, counts and last error.
+#[derive(Deserialize, JsonSchema)]
+pub struct ListFeeds {
+    /// Only this feed.
+    feed: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Feeds {
+    feeds: Vec<FeedReport>,
+}
+
+pub async fn feeds(cx: Context, args: ListFeeds) -> Result<Feeds> {
+    Ok(Feeds { feeds: cx.calendar.reports(args.feed.as_slice(), true).await? })
+}
+
+/// Fetch the calendar feeds now, without waiting for their schedule, and show their state.
+#[derive(Deserialize, JsonSchema)]
+pub struct Refresh {
+    /// Only this feed.
+    feed: Option<String>,
+}
+
+pub async fn refresh(cx: Context, args: Refresh) -> Result<Feeds> {
+    cx.calendar.refresh(args.feed.as_slice()).await?;
+    feeds(cx, ListFeeds { feed: args.feed }).await
+}

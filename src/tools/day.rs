@@ -1,0 +1,149 @@
+//! Tools that look at one day across calendars, tasks and the wiki.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use jiff::{civil::Date, tz::TimeZone};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    calendar::{self, Clash, Event},
+    error::Result,
+    registry::Context,
+    tasks::Task,
+    text,
+    time::{self, When, Window},
+    wiki::Found,
+};
+
+const MOST_EVENTS: usize = 100;
+
+/// Get today's events, with the tasks that are due or overdue, and the time now.
+#[derive(Deserialize, JsonSchema)]
+pub struct Today {
+    /// IANA zone that decides what today is. Default: the user's.
+    timezone: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Day {
+    date: String,
+    when: String,
+    now: String,
+    events: Vec<Event>,
+    /// Open tasks due on this day.
+    tasks: Vec<Task>,
+    /// Open tasks due before it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    overdue: Vec<Task>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+async fn day(cx: &Context, date: Date, zone: &TimeZone) -> Result<(Day, Vec<Clash>)> {
+    let window = Window::days(When::Day(date), 1, zone);
+    let (events, mut warnings) = cx.calendar.all_in(&window, "feed", &[]).await?;
+    let (tasks, overdue, is_cut) =
+        if cx.may_show("list_tasks") { cx.tasks.due(date, zone).await? } else { Default::default() };
+    warnings.extend(
+        (events.len() > MOST_EVENTS).then(|| {
+            format!("only the first {MOST_EVENTS} of {} events are shown; `list_events` has all", events.len())
+        }),
+    );
+    warnings.extend(is_cut.then(|| "more tasks are due; `list_tasks` has all".to_owned()));
+    let clashes = calendar::clashes(&events, &window);
+    let events = events.into_iter().take(MOST_EVENTS).map(|event| event.show(zone)).collect();
+    let now = time::recorded(time::now_millis() / 60_000 * 60_000, zone);
+    Ok((Day { date: date.to_string(), when: time::day_label(date), now, events, tasks, overdue, warnings }, clashes))
+}
+
+pub async fn today(cx: Context, args: Today) -> Result<Day> {
+    let zone = cx.zone(args.timezone.as_deref())?;
+    Ok(day(&cx, time::now(&zone).date(), &zone).await?.0)
+}
+
+/// Get a day's briefing: events, clashes, due and overdue tasks, and wiki pages related to its events.
+#[derive(Deserialize, JsonSchema)]
+pub struct GetBriefing {
+    /// A date or a phrase such as `tomorrow`. Default: today.
+    day: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Briefing {
+    #[serde(flatten)]
+    day: Day,
+    clashes: Vec<Clash>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pages: Vec<Related>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Related {
+    /// The title of the event that led to this page.
+    event: String,
+    #[serde(flatten)]
+    page: Found,
+}
+
+pub async fn briefing(cx: Context, args: GetBriefing) -> Result<Briefing> {
+    let date = When::parse("day", args.day.as_deref().unwrap_or("today"), &cx.zone)?.day(&cx.zone);
+    let (mut day, clashes) = day(&cx, date, &cx.zone).await?;
+    let mut pages: Vec<Related> = vec![];
+    if let Some(wiki) = cx.wiki.as_ref().filter(|_| cx.may_show("docmost_search")) {
+        let titles: Vec<&String> = day
+            .events
+            .iter()
+            .map(|event| &event.title)
+            .filter(|title| title.contains(char::is_alphanumeric))
+            .take(8)
+            .collect();
+        let searches = join_all(titles.iter().map(|title| wiki.search(title, None, 1)));
+        // The calendar's part of the answer never waits long for the wiki, or fails with it.
+        let searched = tokio::time::timeout(Duration::from_secs(3), searches).await;
+        let mut problem = searched.is_err().then(|| "DocMost did not answer in time".to_owned());
+        for (title, found) in titles.into_iter().zip(searched.unwrap_or_default()) {
+            match found {
+                Ok((found, _)) => pages.extend(
+                    found
+                        .into_iter()
+                        .find(|page| pages.iter().all(|known| known.page.page_id != page.page_id))
+                        .map(|page| Related { event: title.clone(), page }),
+                ),
+                Err(error) => problem = Some(error.message),
+            }
+        }
+        day.warnings
+            .extend(problem.map(|problem| format!("related wiki pages are missing: {}", text::clip(&problem, 200))));
+    }
+    Ok(Briefing { day, clashes, pages })
+}
+
+/// Turn a phrase such as `next friday 3pm` or `in 2 hours` into a date or an instant. With no text, give the time now.
+#[derive(Deserialize, JsonSchema)]
+pub struct Resolve {
+    text: Option<String>,
+    /// IANA zone. Default: the user's.
+    timezone: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Resolved {
+    /// A date when `all_day`, else RFC 3339.
+    value: String,
+    all_day: bool,
+    when: String,
+    timezone: String,
+}
+
+pub async fn resolve(cx: Context, args: Resolve) -> Result<Resolved> {
+    let zone = cx.zone(args.timezone.as_deref())?;
+    let when = When::parse("text", args.text.as_deref().unwrap_or("now"), &zone)?;
+    Ok(Resolved {
+        value: when.value(&zone),
+        all_day: matches!(when, When::Day(_)),
+        when: when.label(&zone),
+        timezone: time::zone_name(&zone).to_owned(),
+    })
+}

@@ -1,0 +1,199 @@
+//! Tools for tasks, areas and habits.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    error::{Error, Kind, Result},
+    registry::Context,
+    tasks::{Area, Edit, Field, Filter, Priority, Status, Task},
+    time::{self, When},
+};
+
+/// The fields that creating and updating share.
+#[derive(Deserialize, JsonSchema)]
+struct Fields {
+    #[schemars(length(max = 100_000))]
+    description: Option<String>,
+    priority: Option<Priority>,
+    /// A date, RFC 3339, or a phrase such as `next friday` or `tomorrow 9am`.
+    due: Option<String>,
+    /// A label that groups tasks, such as `Hiring`.
+    #[schemars(length(max = 100))]
+    area: Option<String>,
+    /// Makes it a habit: `daily`, `weekdays`, `every 2 weeks`, `every mon and thu`, or an RRULE.
+    repeat: Option<String>,
+    /// The event that it belongs to.
+    event_uid: Option<String>,
+    /// The wiki page that it belongs to.
+    page_id: Option<String>,
+}
+
+impl Fields {
+    async fn into_edit(self, cx: &Context) -> Result<Edit> {
+        let due = self.due.map(|text| When::parse("due", &text, &cx.zone)).transpose()?;
+        let mut event = None;
+        if let Some(uid) = self.event_uid {
+            let as_argument = |error: Error| {
+                if error.kind == Kind::NotFound { Error { kind: Kind::Invalid, ..error } } else { error }
+            };
+            let title = cx.calendar.get("event_uid", &uid, &cx.zone).await.map_err(as_argument)?.event.title;
+            event = Some((uid, title));
+        }
+        let Self { description, priority, area, repeat, page_id, .. } = self;
+        Ok(Edit { description, priority, due, area, repeat, event, page_id, ..Edit::default() })
+    }
+}
+
+/// Create a task, or with `repeat` a habit.
+#[derive(Deserialize, JsonSchema)]
+pub struct Create {
+    #[schemars(length(min = 1, max = 500))]
+    title: String,
+    #[serde(flatten)]
+    fields: Fields,
+}
+
+pub async fn create(cx: Context, args: Create) -> Result<Task> {
+    cx.tasks.create(&cx.actor, Edit { title: Some(args.title), ..args.fields.into_edit(&cx).await? }).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Wanted {
+    Open,
+    Todo,
+    InProgress,
+    Done,
+    Cancelled,
+}
+
+/// List tasks: open ones first, soonest due first.
+#[derive(Deserialize, JsonSchema)]
+pub struct List {
+    /// `open` is `todo` or `in_progress`. Default: all.
+    status: Option<Wanted>,
+    priority: Option<Priority>,
+    area: Option<String>,
+    /// A date, RFC 3339 or a phrase; not included.
+    due_before: Option<String>,
+    /// Only tasks linked to this event.
+    event_uid: Option<String>,
+    /// Words that must occur in the title, description or area.
+    query: Option<String>,
+    /// Default 50.
+    #[schemars(range(min = 1, max = 1000))]
+    limit: Option<usize>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Tasks {
+    due_before: Option<String>,
+    tasks: Vec<Task>,
+    next_cursor: Option<String>,
+}
+
+pub async fn list(cx: Context, args: List) -> Result<Tasks> {
+    let statuses = match args.status {
+        None => vec![],
+        Some(Wanted::Open) => Status::OPEN.to_vec(),
+        Some(Wanted::Todo) => vec![Status::Todo],
+        Some(Wanted::InProgress) => vec![Status::InProgress],
+        Some(Wanted::Done) => vec![Status::Done],
+        Some(Wanted::Cancelled) => vec![Status::Cancelled],
+    };
+    let before = args
+        .due_before
+        .map(|text| When::parse("due_before", &text, &cx.zone))
+        .transpose()?
+        .map(|when| when.start(&cx.zone));
+    let due_before = before.map(|before| (before, cx.zone.clone()));
+    let filter = Filter {
+        statuses,
+        priority: args.priority,
+        area: args.area,
+        due_before,
+        event_uid: args.event_uid,
+        query: args.query,
+        habits_only: false,
+    };
+    let page = cx.tasks.list(&filter, args.limit.unwrap_or(50), args.cursor.as_deref(), false).await?;
+    Ok(Tasks {
+        due_before: before.map(|before| time::rfc3339(before, &cx.zone)),
+        tasks: page.tasks,
+        next_cursor: page.next_cursor,
+    })
+}
+
+/// Get one task in full, with a habit's log.
+#[derive(Deserialize, JsonSchema)]
+pub struct Get {
+    id: i64,
+}
+
+pub async fn get(cx: Context, args: Get) -> Result<Task> {
+    cx.tasks.get(args.id).await
+}
+
+/// Change the given fields of a task. Marking a habit `done` logs today and moves `due` on.
+#[derive(Deserialize, JsonSchema)]
+pub struct Update {
+    id: i64,
+    #[schemars(length(min = 1, max = 500))]
+    title: Option<String>,
+    status: Option<Status>,
+    #[serde(flatten)]
+    fields: Fields,
+    /// Fields to empty.
+    #[serde(default)]
+    clear: Vec<Field>,
+}
+
+pub async fn update(cx: Context, args: Update) -> Result<Task> {
+    let edit = Edit { title: args.title, status: args.status, clear: args.clear, ..args.fields.into_edit(&cx).await? };
+    cx.tasks.update(&cx.actor, args.id, edit).await
+}
+
+/// Delete a task. `undo` brings it back.
+#[derive(Deserialize, JsonSchema)]
+pub struct Delete {
+    id: i64,
+}
+
+pub async fn delete(cx: Context, args: Delete) -> Result<Task> {
+    cx.tasks.delete(&cx.actor, args.id).await
+}
+
+/// List the areas that tasks are grouped in, with their counts.
+#[derive(Deserialize, JsonSchema)]
+pub struct ListAreas {}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Areas {
+    areas: Vec<Area>,
+}
+
+pub async fn areas(cx: Context, _: ListAreas) -> Result<Areas> {
+    Ok(Areas { areas: cx.tasks.areas().await? })
+}
+
+/// List the open habits with their streaks.
+#[derive(Deserialize, JsonSchema)]
+pub struct ListHabits {
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Habits {
+    habits: Vec<Task>,
+    next_cursor: Option<String>,
+}
+
+pub async fn habits(cx: Context, args: ListHabits) -> Result<Habits> {
+    let filter = Filter { statuses: Status::OPEN.to_vec(), habits_only: true, ..Filter::default() };
+    let page = cx.tasks.list(&filter, 100, args.cursor.as_deref(), false).await?;
+    Ok(Habits { habits: page.tasks, next_cursor: page.next_cursor })
+}

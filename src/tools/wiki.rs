@@ -1,0 +1,140 @@
+//! Tools for the DocMost wiki.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    error::Result,
+    registry::Context,
+    wiki::{self, Found, Mode, PageList, PageText, Saved, SpaceList, Trashed},
+};
+
+/// Search the team wiki, the source of truth for facts. Takes a whole question. Read a page before you cite it.
+#[derive(Deserialize, JsonSchema)]
+pub struct Search {
+    query: String,
+    /// Only this space: its id, slug or name.
+    space_id: Option<String>,
+    /// Default 5.
+    #[schemars(range(min = 1, max = 50))]
+    limit: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Results {
+    results: Vec<Found>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+pub async fn search(cx: Context, args: Search) -> Result<Results> {
+    let (results, warnings) = cx.wiki()?.search(&args.query, args.space_id.as_deref(), args.limit.unwrap_or(5)).await?;
+    Ok(Results { results, warnings })
+}
+
+/// Read a wiki page as Markdown. A long page comes with its outline and a cursor. A link with a title such as
+/// "drawio:1a2b3c4d" stands for a diagram, file or mention: keep it whole in edits.
+#[derive(Deserialize, JsonSchema)]
+pub struct Get {
+    /// The page's id, slug or URL.
+    page_id: String,
+    /// Only the part under this heading.
+    section: Option<String>,
+    /// The `next_cursor` of the part before.
+    cursor: Option<String>,
+}
+
+pub async fn get(cx: Context, args: Get) -> Result<PageText> {
+    cx.wiki()?.read(&args.page_id, args.section.as_deref(), args.cursor.as_deref()).await
+}
+
+/// List the wiki's spaces.
+#[derive(Deserialize, JsonSchema)]
+pub struct Spaces {
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+}
+
+pub async fn spaces(cx: Context, args: Spaces) -> Result<SpaceList> {
+    cx.wiki()?.list_spaces(args.cursor.as_deref()).await
+}
+
+/// List one level of the wiki's page tree: the top of a space, or a page's children.
+#[derive(Deserialize, JsonSchema)]
+pub struct Pages {
+    /// Its id, slug or name. Default: the default space.
+    space_id: Option<String>,
+    parent_page_id: Option<String>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+}
+
+pub async fn pages(cx: Context, args: Pages) -> Result<PageList> {
+    cx.wiki()?.list_pages(args.space_id.as_deref(), args.parent_page_id.as_deref(), args.cursor.as_deref()).await
+}
+
+/// Create a wiki page from Markdown.
+#[derive(Deserialize, JsonSchema)]
+pub struct Create {
+    #[schemars(length(min = 1, max = 500))]
+    title: String,
+    /// Markdown, without the title.
+    #[schemars(length(min = 0, max = 1_000_000))]
+    content: String,
+    /// Its id, slug or name. Default: the parent's space, else the default space.
+    space_id: Option<String>,
+    parent_page_id: Option<String>,
+}
+
+pub async fn create(cx: Context, args: Create) -> Result<Saved> {
+    cx.wiki()?
+        .create(&cx.actor, &args.title, &args.content, args.space_id.as_deref(), args.parent_page_id.as_deref())
+        .await
+}
+
+/// Change a wiki page. For a small edit use `find`. `replace` erases whatever `content` leaves out, so never
+/// shorten or skip parts. What you leave as it was stays exactly as it is.
+#[derive(Deserialize, JsonSchema)]
+pub struct Update {
+    /// The page's id, slug or URL.
+    page_id: String,
+    /// Markdown.
+    #[schemars(length(min = 0, max = 1_000_000))]
+    content: Option<String>,
+    #[schemars(length(max = 500))]
+    title: Option<String>,
+    /// Default `append`.
+    mode: Option<Mode>,
+    /// Change only the part under this heading.
+    section: Option<String>,
+    /// Exact text, occurring once, that `content` replaces. `mode` is then ignored.
+    #[schemars(length(min = 1, max = 100_000))]
+    find: Option<String>,
+    /// From `docmost_get_page`. The update fails if the page has changed since.
+    version: Option<String>,
+}
+
+pub async fn update(cx: Context, args: Update) -> Result<Saved> {
+    let [title, content, section, find, version] =
+        [&args.title, &args.content, &args.section, &args.find, &args.version].map(Option::as_deref);
+    cx.wiki()?
+        .update(
+            &cx.actor,
+            &args.page_id,
+            wiki::Update { title, content, mode: args.mode.unwrap_or_default(), section, find, version },
+        )
+        .await
+}
+
+/// Move a wiki page to the trash.
+#[derive(Deserialize, JsonSchema)]
+pub struct Delete {
+    /// The page's id, slug or URL.
+    page_id: String,
+    /// Needed for a page with children, which go too.
+    include_children: Option<bool>,
+}
+
+pub async fn delete(cx: Context, args: Delete) -> Result<Trashed> {
+    cx.wiki()?.delete(&cx.actor, &args.page_id, args.include_children.unwrap_or(false)).await
+}
