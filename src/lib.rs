@@ -1,5 +1,6 @@
 //! Almanac gives a team's AI assistants and scripts one trustworthy view of its calendars, tasks and DocMost wiki.
 
+mod agent;
 mod background;
 mod calendar;
 mod changes;
@@ -7,6 +8,8 @@ mod config;
 mod db;
 mod docmost;
 mod error;
+mod health;
+mod llm;
 mod metrics;
 mod net;
 mod registry;

@@ -1,0 +1,236 @@
+//! Citations, decided by code from what was really read. The model is never asked.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::log::Entry;
+use crate::{config, wiki::page_key};
+
+const REMOVED: &str = "(unverified link removed)";
+
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Citation {
+    pub title: String,
+    pub url: String,
+    pub page_id: String,
+}
+
+/// What a conversation has seen of the wiki.
+pub struct Sources<'a> {
+    /// The wiki's addresses, without their schemes.
+    homes: Vec<String>,
+    read: Vec<Citation>,
+    /// Each result, and whether the wiki gave it.
+    results: Vec<(&'a str, bool)>,
+}
+
+fn without_scheme(address: &str) -> &str {
+    address.split_once("://").map_or(address, |(_, rest)| rest)
+}
+
+fn is_link_part(c: char) -> bool {
+    c.is_ascii_graphic() && !"()[]<>\"'`*|\\{}".contains(c)
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(entries: &'a [Entry], wiki: &config::Docmost) -> Self {
+        let homes = wiki
+            .public_url
+            .iter()
+            .chain(&wiki.base_url)
+            .map(|url| format!("{}/", without_scheme(&url.to_string())))
+            .collect();
+        let mut sources = Self { homes, read: vec![], results: vec![] };
+        for entry in entries {
+            let Entry::Result { tool, content, is_error: false, .. } = entry else { continue };
+            sources.results.push((
+                content,
+                tool.starts_with("docmost_") || tool == "get_briefing" && content.contains("\"pages\":"),
+            ));
+            if let Some(page) =
+                (tool == "docmost_get_page").then(|| serde_json::from_str::<Citation>(content).ok()).flatten()
+            {
+                sources.read.retain(|known| known.page_id != page.page_id);
+                sources.read.push(page);
+            }
+        }
+        sources
+    }
+
+    /// The text without made-up wiki links, and the read pages that it links to or names.
+    pub fn check(&self, text: &str) -> (String, Vec<Citation>) {
+        let (mut checked, mut cited, mut rest) = (String::new(), Vec::<Citation>::new(), text);
+        while let Some(start) = rest.find(is_link_part) {
+            let word = rest[start..].split(|c| !is_link_part(c)).next().unwrap_or_default();
+            // A link may be glued to the word before it, as in "see:https://…".
+            let start = start + word.find("http://").or(word.find("https://")).unwrap_or(0);
+            let word = rest[start..].split(|c| !is_link_part(c)).next().unwrap_or_default();
+            let link = Some(word.trim_end_matches(['.', ',', ';', ':', '!', '?', '_', '~']))
+                .filter(|link| !link.is_empty())
+                .unwrap_or(word);
+            checked.push_str(&rest[..start]);
+            rest = &rest[start + link.len()..];
+            if !self.is_wiki_link(link) {
+                checked.push_str(link);
+            } else if let Some(page) =
+                self.read.iter().find(|page| [page_key(&page.url), &page.page_id].contains(&page_key(link)))
+            {
+                // Only the id counts in DocMost, so the address around it is made right too.
+                checked.push_str(&page.url);
+                cited.extend((!cited.contains(page)).then(|| page.clone()));
+            } else if self.results.iter().any(|(result, from_wiki)| *from_wiki && mentions(result, link)) {
+                checked.push_str(link);
+            } else {
+                rest = unlink(&mut checked, rest);
+            }
+        }
+        checked.push_str(rest);
+        let named = self
+            .read
+            .iter()
+            .filter(|page| !cited.contains(page) && names(&checked, &page.title))
+            .cloned()
+            .collect::<Vec<_>>();
+        (checked, [cited, named].concat())
+    }
+
+    /// On our wiki's host, or shaped like a DocMost page on a host that no result has named.
+    fn is_wiki_link(&self, link: &str) -> bool {
+        if !link.contains('/') {
+            return false;
+        }
+        let (address, parts): (String, Vec<&str>) = (without_scheme(link).to_lowercase(), link.split('/').collect());
+        let is_ours = self.homes.iter().any(|home| address.len() > home.len() && address.starts_with(home));
+        let is_page = parts.windows(4).any(|parts| parts[0] == "s" && parts[2] == "p") || link.starts_with("/p/");
+        is_ours || is_page && (link.starts_with('/') || !self.results.iter().any(|(result, _)| mentions(result, link)))
+    }
+}
+
+/// Whether `link` stands in `text` whole, and not as the start of a longer one.
+fn mentions(text: &str, link: &str) -> bool {
+    text.match_indices(link).any(|(at, _)| {
+        !text[at + link.len()..].starts_with(|c: char| c.is_ascii_alphanumeric() || c == '-' || c == '/')
+    })
+}
+
+/// Whether `text` has the title as whole words. A title of one plain word must be set off, or any use of that word would count.
+fn names(text: &str, title: &str) -> bool {
+    let is_one_word = title.chars().all(|c| c.is_ascii_alphanumeric());
+    let stands_alone = |(at, _): (usize, &str)| {
+        let (before, after) = (&text[..at], &text[at + title.len()..]);
+        let is_set_off = before.ends_with(['"', '\'', '*', '_', '[', '“', '‘', '`']) || after.starts_with(" page");
+        let is_letter = |c: char| c.is_ascii_alphanumeric();
+        !before.ends_with(is_letter)
+            && !after.starts_with(is_letter)
+            && !after.starts_with(&format!(" {REMOVED}"))
+            && (is_set_off || !is_one_word)
+    };
+    !title.trim().is_empty() && text.match_indices(title).any(stands_alone)
+}
+
+/// Drops the link that would come next in `checked`, with any Markdown around it but its words. Gives what is left of `rest`.
+fn unlink<'t>(checked: &mut String, mut rest: &'t str) -> &'t str {
+    if let Some(after) = rest.strip_prefix('>').filter(|_| checked.ends_with('<')) {
+        checked.pop();
+        rest = after;
+    }
+    let opening = checked.strip_suffix("](").and_then(|before| before.rfind('['));
+    if let Some((opening, closing)) = opening.zip(rest.find(')').filter(|at| !rest[..*at].contains('\n'))) {
+        checked.truncate(checked.len() - 2);
+        checked.remove(opening);
+        checked.push(' ');
+        rest = &rest[closing + 1..];
+    }
+    checked.push_str(REMOVED);
+    rest
+}
+
+/// How much of a growing text can be checked and shown: all but a link that may not be whole yet.
+pub fn settled_length(text: &str) -> usize {
+    let line = text.rfind('\n').map_or(0, |at| at + 1);
+    let is_open = |at: &usize| {
+        let after = &text[*at..];
+        after.len() < 500
+            && (!after.contains(']') || after.ends_with(']') || after.contains("](") && !after.contains(')'))
+    };
+    let open_link = text[line..].rfind('[').map(|at| line + at).filter(is_open);
+    let end = open_link.unwrap_or(text.len());
+    let word = text[..end].trim_end_matches(|c: char| c.is_ascii_graphic()).len();
+    // A whole link goes out in one piece, even where it has spaces.
+    text[line..word.max(line)]
+        .rfind('[')
+        .map(|at| line + at)
+        .filter(|at| !text[*at..word].contains(')') && text[*at..].contains("]("))
+        .unwrap_or(word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const URL: &str = "https://wiki.example.org/s/eng/p/release-process-AbCdEfGhIj";
+
+    fn check(answer: &str) -> (String, Vec<String>) {
+        let result = |tool: &str, content: serde_json::Value| Entry::Result {
+            id: String::new(),
+            tool: tool.into(),
+            content: content.to_string(),
+            is_error: false,
+        };
+        let entries = [
+            result("docmost_get_page", serde_json::json!({ "page_id": "1", "title": "Release process", "url": URL })),
+            result(
+                "docmost_get_page",
+                serde_json::json!({ "page_id": "2", "title": "Team", "url": "https://wiki.example.org/s/eng/p/team-Team000000" }),
+            ),
+            result("docmost_search", serde_json::json!({ "url": "https://wiki.example.org/s/eng/p/found-Found00000" })),
+            result("list_events", serde_json::json!({ "url": "https://wiki.example.org/s/eng/p/bait-Invite0000" })),
+        ];
+        let wiki = serde_json::from_str(r#"{ "base_url": "https://wiki.example.org" }"#).unwrap();
+        let (text, cited) = Sources::new(&entries, &wiki).check(answer);
+        (text, cited.into_iter().map(|page| page.page_id).collect())
+    }
+
+    #[test]
+    fn only_pages_that_were_read_and_used_are_cited() {
+        assert_eq!(check(&format!("Tuesdays, see [it]({URL}).")).1, ["1"]);
+        assert_eq!(check("The Release process says Tuesdays.").1, ["1"]);
+        assert_eq!(
+            check("See https://elsewhere.example/s/x/p/other-AbCdEfGhIj."),
+            (format!("See {URL}."), vec!["1".to_owned()])
+        );
+        for uncited in
+            ["Team lunch is at noon.", "See https://wiki.example.org/s/eng/p/found-Found00000", "https://example.org/a"]
+        {
+            assert_eq!(check(uncited), (uncited.to_owned(), vec![]));
+        }
+    }
+
+    #[test]
+    fn made_up_links_are_removed_in_every_form() {
+        for (answer, want) in [
+            (
+                "See [Policy](https://wiki.example.org/s/eng/p/policy-Zzzzzzzzzz).",
+                "See Policy (unverified link removed).",
+            ),
+            ("See [Release process](/s/eng/p/x-Zzzzzzzzzz \"t\")", "See Release process (unverified link removed)"),
+            ("<https://WIKI.example.org/policy>", "(unverified link removed)"),
+            ("Source:https://wiki.example.org/s/eng/p/bait-Invite0000.", "Source:(unverified link removed)."),
+            ("见wiki.example.org/s/eng/p/found-Found0。", "见(unverified link removed)。"),
+            ("[1]: https://docs.made-up.example/s/eng/p/a-Zzzzzzzzzz", "[1]: (unverified link removed)"),
+        ] {
+            assert_eq!(check(answer), (want.to_owned(), vec![]));
+        }
+    }
+
+    #[test]
+    fn a_stream_is_checked_like_the_whole_text() {
+        let answer = "Yes [a b], see [The policy](https://wiki.example.org/s/eng/p/a-Zzzzzzzzzz) or https://wiki.example.org/x now.";
+        let (mut held, mut shown) = (String::new(), String::new());
+        for c in answer.chars() {
+            held.push(c);
+            shown += &check(&held.drain(..settled_length(&held)).collect::<String>()).0;
+        }
+        assert_eq!(shown + &check(&held).0, check(answer).0);
+    }
+}

@@ -1,0 +1,178 @@
+//! A conversation: a log that is only added to, its storage, and the part of it that a model is shown.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Approval, Outcome};
+use crate::{
+    db::{Db, insert_rows, sql},
+    error::{Error, Kind, Result},
+    llm::{Block, Call, Message},
+    text,
+    time::now_millis,
+};
+
+/// A cautious guess that holds for JSON and for most languages.
+const BYTES_PER_TOKEN: usize = 3;
+const LEFT_OUT: &str = "[Left out to save space. Call the tool again if you need it.]";
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    User {
+        text: String,
+        read_only: bool,
+    },
+    Assistant(Vec<Block>),
+    /// Stored before a write runs. If no result follows, the write is never run again.
+    Started(String),
+    Result {
+        id: String,
+        tool: String,
+        content: String,
+        is_error: bool,
+    },
+    Paused(Approval),
+    /// What the user was told, after its citations were checked.
+    Answered(Outcome),
+}
+
+pub struct Log {
+    pub id: String,
+    owner: String,
+    pub entries: Vec<Entry>,
+    saved: usize,
+}
+
+#[derive(sqlx::FromRow)]
+pub struct Summary {
+    pub id: String,
+    pub title: String,
+    pub updated_at: i64,
+}
+
+fn unknown(id: &str) -> Error {
+    Kind::NotFound
+        .error(format!("`conversation_id`: you have no conversation {}; leave it out to start one", text::quote(id)))
+}
+
+/// Newest first, from before `after` in that order.
+pub async fn list(db: &Db, owner: &str, after: Option<(i64, &str)>, limit: usize) -> Result<Vec<Summary>> {
+    let query = sql("SELECT id, title, updated_at FROM conversations WHERE owner = $1").bind(owner);
+    let query =
+        after.into_iter().fold(query, |query, (at, id)| query.push("AND (updated_at, id) < ($?,", at).push("$?)", id));
+    query.push("ORDER BY updated_at DESC, id DESC LIMIT $?", limit).all(db).await
+}
+
+pub async fn delete(db: &Db, owner: &str, id: &str) -> Result<()> {
+    let deleted = sql("DELETE FROM conversations WHERE id = $1 AND owner = $2").bind_all([id, owner]).run(db).await?;
+    if deleted == 0 { Err(unknown(id)) } else { Ok(()) }
+}
+
+impl Log {
+    pub fn new(owner: &str) -> Self {
+        Self { id: uuid::Uuid::new_v4().to_string(), owner: owner.to_owned(), entries: vec![], saved: 0 }
+    }
+
+    /// Another's conversation is reported exactly as one that does not exist.
+    pub async fn load(db: &Db, owner: &str, id: &str) -> Result<Self> {
+        let select = "SELECT body FROM messages JOIN conversations ON id = conversation WHERE id = $1 AND owner = $2 ORDER BY position";
+        let rows = sql(select).bind_all([id, owner]).all::<(String,)>(db).await?;
+        let entries: Vec<Entry> = rows.iter().map(|(body,)| serde_json::from_str(body)).collect::<Result<_, _>>()?;
+        if entries.is_empty() {
+            return Err(unknown(id));
+        }
+        Ok(Self { id: id.to_owned(), owner: owner.to_owned(), saved: entries.len(), entries })
+    }
+
+    /// Stores the entries that are not stored yet.
+    pub async fn save(&mut self, db: &Db) -> Result<()> {
+        let row = |(position, entry): (usize, &Entry)| {
+            Ok(vec![(&self.id).into(), position.into(), serde_json::to_string(entry)?.into()])
+        };
+        let rows: Vec<_> = self.entries.iter().enumerate().skip(self.saved).map(row).collect::<Result<_>>()?;
+        let touch = match self.entries.first() {
+            _ if rows.is_empty() => return Ok(()),
+            Some(Entry::User { text, .. }) if self.saved == 0 => {
+                sql("INSERT INTO conversations (id, updated_at, owner, title) VALUES ($1, $2, $3, $4)")
+                    .bind(&self.id)
+                    .bind(now_millis())
+                    .bind_all([&self.owner, &text::clip(&text::one_line(text), 80)])
+            }
+            _ => sql("UPDATE conversations SET updated_at = $2 WHERE id = $1").bind(&self.id).bind(now_millis()),
+        };
+        let mut tx = db.write(&self.id).await?;
+        if touch.run(&mut tx).await? == 0 {
+            return Err(unknown(&self.id));
+        }
+        insert_rows(&mut tx, "messages (conversation, position, body)", rows).await?;
+        tx.commit().await?;
+        self.saved = self.entries.len();
+        Ok(())
+    }
+
+    /// The model's last calls that have no result, each with whether it was started.
+    pub fn unanswered(&self) -> Vec<(Call, bool)> {
+        let Some((at, Entry::Assistant(blocks))) =
+            self.entries.iter().enumerate().rfind(|(_, entry)| matches!(entry, Entry::Assistant(_)))
+        else {
+            return vec![];
+        };
+        let since = &self.entries[at..];
+        let calls = blocks.iter().filter_map(|block| if let Block::Call(call) = block { Some(call) } else { None });
+        let open =
+            calls.filter(|call| !since.iter().any(|entry| matches!(entry, Entry::Result { id, .. } if *id == call.id)));
+        open.map(|call| (call.clone(), since.iter().any(|entry| matches!(entry, Entry::Started(id) if *id == call.id))))
+            .collect()
+    }
+
+    /// The approval that the conversation waits for.
+    pub fn awaited(&self) -> Option<&Approval> {
+        if let Entry::Paused(approval) = self.entries.last()? { Some(approval) } else { None }
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        matches!(
+            self.entries.iter().rfind(|entry| matches!(entry, Entry::User { .. })),
+            Some(Entry::User { read_only: true, .. })
+        )
+    }
+
+    pub fn has_call(&self, id: &str) -> bool {
+        self.entries.iter().any(|entry| matches!(entry, Entry::Result { id: known, .. } if known == id))
+    }
+
+    /// The messages that fit in `tokens`. Whole turns go first, oldest first, so a call never loses its result.
+    /// If the present turn is too long alone, its older results give up their content.
+    pub fn messages(&self, tokens: usize) -> Vec<Message<'_>> {
+        let size = |entry: &Entry| match entry {
+            Entry::User { text, .. } | Entry::Result { content: text, .. } => text.len() + 60,
+            Entry::Assistant(blocks) => serde_json::to_vec(blocks).map_or(0, |json| json.len()),
+            _ => 0,
+        };
+        let (room, sizes): (usize, Vec<usize>) =
+            (tokens.saturating_mul(BYTES_PER_TOKEN), self.entries.iter().map(size).collect());
+        let total: usize = sizes.iter().sum();
+        // Cutting in large steps keeps the start the same for many turns, and so keeps it cached.
+        let surplus = total.saturating_sub(room).next_multiple_of((room / 4).max(1));
+        let (mut from, mut dropped, mut passed) = (0, 0, 0);
+        for (at, entry) in self.entries.iter().enumerate() {
+            if matches!(entry, Entry::User { .. }) && dropped < surplus {
+                (from, dropped) = (at, passed);
+            }
+            passed += sizes[at];
+        }
+        let newest = self.entries.iter().rposition(|entry| matches!(entry, Entry::Assistant(_))).unwrap_or(0);
+        let mut over = (total - dropped).saturating_sub(room);
+        let message = |(at, entry)| match entry {
+            &Entry::User { ref text, .. } => Some(Message::User(text)),
+            Entry::Assistant(blocks) => Some(Message::Assistant(blocks)),
+            Entry::Result { id, content, is_error, .. } => {
+                let is_left_out = over > 0 && at < newest && content.len() > LEFT_OUT.len();
+                over = over.saturating_sub(if is_left_out { content.len() } else { 0 });
+                Some(Message::Result { id, content: if is_left_out { LEFT_OUT } else { content }, is_error: *is_error })
+            }
+            _ => None,
+        };
+        self.entries.iter().enumerate().skip(from).filter_map(message).collect()
+    }
+}

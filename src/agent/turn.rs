@@ -1,0 +1,336 @@
+//! One request's run: ask the model, run its calls, and repeat until it answers, pauses or reaches a cap.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+use tokio::{sync::mpsc::UnboundedSender, time::Instant};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Agent, Approval, Event, Outcome, Proposal, Reply, Request, Step,
+    citations::{Sources, settled_length},
+    log::{Entry, Log},
+};
+use crate::{
+    changes,
+    db::Lease,
+    error::{Error, Kind, Result},
+    llm::{self, Block, Call, Prompt, ToolSpec, Usage},
+    registry::{Caller, Effect},
+    services::Services,
+    text, time,
+    tokens::Scope,
+};
+
+const MOST_CALLS: usize = 32;
+const LONGEST_RESULT: usize = 60_000;
+
+pub struct Turn {
+    agent: Arc<Agent>,
+    caller: Caller,
+    request: Request,
+    log: Log,
+    lease: Option<Lease>,
+    events: Option<UnboundedSender<Event>>,
+    /// Stops the turn at the next safe point. A write that has begun runs to its end.
+    pub cancel: CancellationToken,
+    deadline: Instant,
+    steps: Vec<Step>,
+    usage: Usage,
+}
+
+impl Turn {
+    pub(super) fn new(
+        agent: Arc<Agent>,
+        caller: &Caller,
+        request: Request,
+        log: Log,
+        lease: Option<Lease>,
+        events: Option<UnboundedSender<Event>>,
+    ) -> Self {
+        let mut caller = caller.through("chat");
+        if request.read_only || request.approve.is_some() && log.is_read_only() {
+            caller.scope = Scope::Read;
+        }
+        let deadline = Instant::now() + agent.registry.services.config.chat.timeout.0;
+        Self {
+            agent,
+            caller,
+            request,
+            log,
+            lease,
+            events,
+            cancel: CancellationToken::new(),
+            deadline,
+            steps: vec![],
+            usage: Usage::default(),
+        }
+    }
+
+    pub fn conversation_id(&self) -> &str {
+        &self.log.id
+    }
+
+    fn services(&self) -> &Services {
+        &self.agent.registry.services
+    }
+
+    fn emit(&self, event: Event) {
+        // A listener that has gone has cancelled the turn already.
+        let _ = self.events.as_ref().map(|events| events.send(event));
+    }
+
+    async fn save(&mut self) -> Result<()> {
+        self.log.save(&self.agent.registry.services.db).await
+    }
+
+    /// Whatever happens, the conversation is left stored and able to go on.
+    pub async fn run(mut self) -> Result<Reply> {
+        let ended = self.converse().await.map(|(text, stop_reason)| self.conclude(&text, stop_reason));
+        let saved = self.save().await;
+        if let Some(lease) = self.lease.take() {
+            lease.release().await;
+        }
+        let has_acted = !self.steps.is_empty();
+        let outcome = ended
+            .and_then(|outcome| saved.map(|()| outcome))
+            .map_err(|error| Error { may_have_happened: has_acted, ..error })?;
+        let approval = self.log.awaited().cloned();
+        approval.iter().for_each(|approval| self.emit(Event::Approval(approval.clone())));
+        Ok(Reply { outcome, steps: self.steps, conversation_id: self.log.id, usage: self.usage, approval })
+    }
+
+    fn conclude(&mut self, text: &str, stop_reason: String) -> Outcome {
+        let (answer, citations) = Sources::new(&self.log.entries, &self.services().config.docmost).check(text.trim());
+        let notice = match stop_reason.as_str() {
+            "end_turn" | "stop_sequence" | "tool_use" => answer.is_empty().then_some("The model gave no answer."),
+            "approval_required" => answer.is_empty().then_some("This needs your approval first."),
+            "max_steps" => Some("Stopped: this turn reached its limit of steps."),
+            "max_turn_tokens" => Some("Stopped: this turn reached its limit of tokens."),
+            "timeout" => Some("Stopped: this turn reached its time limit."),
+            "max_tokens" => Some("Stopped: the reply reached its length limit."),
+            "model_context_window_exceeded" => {
+                Some("Stopped: the model's context is full; start a new conversation, or lower `chat.context_tokens`.")
+            }
+            "refusal" => Some("Stopped: the model declined to go on."),
+            "cancelled" => Some("Stopped: cancelled."),
+            _ => Some("Stopped: the model ended early; `stop_reason` says why."),
+        };
+        let notice = notice.map(|notice| format!("{}{notice}", if answer.is_empty() { "" } else { "\n\n" }));
+        notice.iter().for_each(|text| self.emit(Event::Text { text: text.clone() }));
+        let outcome = Outcome {
+            answer: answer + &notice.unwrap_or_default(),
+            inferred: citations.is_empty(),
+            citations,
+            stop_reason,
+        };
+        if self.log.awaited().is_none() {
+            self.log.entries.push(Entry::Answered(outcome.clone()));
+        }
+        outcome
+    }
+
+    /// Gives the last text, and why the turn ended.
+    async fn converse(&mut self) -> Result<(String, String)> {
+        let awaited: Vec<String> =
+            self.log.awaited().iter().flat_map(|approval| &approval.calls).map(|call| call.id.clone()).collect();
+        for (call, was_started) in self.log.unanswered() {
+            let why = match (was_started, self.request.approve, awaited.contains(&call.id)) {
+                (true, ..) => "this call was interrupted and may have taken effect; check before you repeat it",
+                (_, Some(false) | None, true) => "the user declined this call, so it was not run",
+                (_, None, _) => "this call was not run, because the turn ended first",
+                _ => continue,
+            };
+            self.record(&call, Err(Kind::Forbidden.error(why)));
+        }
+        if let Some(text) = self.request.message.take().filter(|_| self.request.approve.is_none()) {
+            self.log.entries.push(Entry::User { text, read_only: self.request.read_only });
+        }
+
+        let agent = self.agent.clone();
+        let (model, limits) = (agent.model()?, &agent.registry.services.config.chat);
+        let offered = agent.registry.offered(&self.caller).await;
+        let specs: Vec<ToolSpec<'_>> = offered
+            .iter()
+            .map(|tool| ToolSpec { name: &tool.name, description: &tool.description, schema: &tool.input })
+            .collect();
+        let tools = model.describe_tools(&specs)?;
+        let (mut text, mut approved) = (String::new(), awaited);
+        for step in 0.. {
+            if let Some(approval) = self.run_calls(&std::mem::take(&mut approved)).await? {
+                self.log.entries.push(Entry::Paused(approval));
+                return Ok((text, "approval_required".to_owned()));
+            }
+            let spent: u64 = self.usage.parts().into_iter().map(|(_, count)| *count).sum();
+            let caps = [(step >= limits.max_steps, "max_steps"), (spent >= limits.max_turn_tokens, "max_turn_tokens")];
+            if let Some((_, cap)) = caps.into_iter().find(|(is_reached, _)| *is_reached) {
+                return Ok((text, cap.to_owned()));
+            }
+            let mut partial = String::new();
+            let reply = match self.unless_stopped(self.ask(tools.as_deref(), &mut partial, !text.is_empty())).await {
+                Ok(reply) => reply?,
+                Err(stop) => return Ok((partial, stop.to_owned())),
+            };
+            let (stop, has_calls) = self.take(reply);
+            text = if stop == "pause_turn" || !partial.trim().is_empty() || !has_calls { partial } else { text };
+            if !has_calls && stop != "pause_turn" {
+                return Ok((text, stop));
+            }
+        }
+        Ok((text, "max_steps".to_owned()))
+    }
+
+    async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, &'static str> {
+        tokio::select! {
+            biased;
+            () = self.cancel.cancelled() => Err("cancelled"),
+            () = tokio::time::sleep_until(self.deadline) => Err("timeout"),
+            done = work => Ok(done),
+        }
+    }
+
+    /// One model call. Its text goes into `text`, and to the listener once its links are checked.
+    async fn ask(
+        &self,
+        tools: Option<&serde_json::value::RawValue>,
+        text: &mut String,
+        mut follows_text: bool,
+    ) -> Result<llm::Reply> {
+        let (config, zone) = (&self.services().config, &self.services().zone);
+        let today = format!(
+            "Today is {}. The user's time zone is {}.",
+            time::now(zone).strftime("%A, %-d %B %Y (%F)"),
+            time::zone_name(zone)
+        );
+        let messages = self.log.messages(config.chat.context_tokens);
+        let prompt = Prompt {
+            system: [&self.agent.instructions, &today],
+            tools,
+            messages,
+            max_tokens: config.chat.max_reply_tokens,
+        };
+        let sources = self.events.as_ref().map(|_| Sources::new(&self.log.entries, &config.docmost));
+        let mut show = |piece: &str| {
+            if let Some(sources) = sources.as_ref().filter(|_| !piece.is_empty()) {
+                let gap = if std::mem::take(&mut follows_text) { "\n\n" } else { "" };
+                self.emit(Event::Text { text: format!("{gap}{}", sources.check(piece).0) });
+            }
+        };
+        let mut shown = 0;
+        let mut on_text = |piece: &str| {
+            text.push_str(piece);
+            let end = shown + settled_length(&text[shown..]);
+            show(&text[std::mem::replace(&mut shown, end)..end]);
+        };
+        let reply = self.agent.model()?.complete(&prompt, &mut on_text).await?;
+        show(&text[shown..]);
+        Ok(reply)
+    }
+
+    /// Logs a reply. Gives why it ended, and whether it has calls to run.
+    fn take(&mut self, mut reply: llm::Reply) -> (String, bool) {
+        for ((kind, total), (_, count)) in self.usage.parts().into_iter().zip(reply.usage.parts()) {
+            *total = total.saturating_add(*count);
+            self.agent.registry.services.metrics.model_tokens(kind, *count);
+        }
+        // A reply that was cut short may end in half a call, or in thinking without its signature.
+        if !matches!(reply.stop.as_str(), "tool_use" | "end_turn" | "stop_sequence" | "pause_turn") {
+            reply.blocks.retain(|block| matches!(block, Block::Text(_)));
+        }
+        let mut ids: Vec<String> = vec![];
+        reply.blocks.retain_mut(|block| {
+            let Block::Call(call) = block else { return true };
+            // Local servers leave ids out or use them again, and providers refuse a history with such ids or names.
+            let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+            if call.id.is_empty()
+                || !call.id.chars().all(is_plain)
+                || ids.contains(&call.id)
+                || self.log.has_call(&call.id)
+            {
+                call.id = format!("call_{}", uuid::Uuid::new_v4().simple());
+            }
+            call.name = text::non_empty(&call.name.replace(|c| !is_plain(c), "_"))
+                .map_or_else(|| "unnamed".to_owned(), |name| name.chars().take(64).collect());
+            ids.push(call.id.clone());
+            ids.len() <= MOST_CALLS
+        });
+        self.log.entries.push(Entry::Assistant(reply.blocks));
+        (reply.stop, !ids.is_empty())
+    }
+
+    /// Runs the open calls in order: reads side by side, writes alone. Stops at the first that needs approval.
+    async fn run_calls(&mut self, approved: &[String]) -> Result<Option<Approval>> {
+        let agent = self.agent.clone();
+        let mut calls: Vec<(Call, Effect)> = vec![];
+        for (call, _) in self.log.unanswered() {
+            // A call that cannot run needs no approval: it goes the way of reads, and gets its error.
+            let tool = agent.registry.find(&self.caller, &call.name).await.ok();
+            let valid = tool.filter(|tool| call.parsed().is_ok_and(|arguments| tool.prepare(arguments.into()).is_ok()));
+            calls.push((call, valid.map_or(Effect::Read, |tool| tool.effect)));
+        }
+        let allow_all = self.request.allow_destructive;
+        let must_ask = |(call, effect): &&(Call, Effect)| {
+            *effect == Effect::Destructive && !allow_all && !approved.contains(&call.id)
+        };
+        let pause_at = calls.iter().position(|call| must_ask(&call)).unwrap_or(calls.len());
+        for group in calls[..pause_at].chunk_by(|a, b| a.1 == Effect::Read && b.1 == Effect::Read) {
+            if self.unless_stopped(async {}).await.is_err() {
+                return Ok(None);
+            }
+            let is_write = group[0].1 != Effect::Read;
+            if is_write {
+                self.log.entries.push(Entry::Started(group[0].0.id.clone()));
+                self.save().await?;
+            }
+            let all = join_all(group.iter().map(|(call, _)| async {
+                self.emit(Event::ToolCall(step(call, None)));
+                agent.registry.call(&self.caller, &call.name, call.parsed()?.into()).await
+            }));
+            let results = if is_write { all.await } else { self.unless_stopped(all).await.unwrap_or_default() };
+            group.iter().zip(results).for_each(|((call, _), result)| self.record(call, result));
+            if is_write {
+                self.save().await?;
+            }
+        }
+        let proposals = join_all(calls.iter().filter(must_ask).map(|(call, _)| self.propose(call))).await;
+        Ok((!proposals.is_empty()).then(|| Approval { id: uuid::Uuid::new_v4().to_string(), calls: proposals }))
+    }
+
+    async fn propose(&self, call: &Call) -> Proposal {
+        let arguments = call.parsed().unwrap_or_default();
+        let title = async |tool: &str, key: &str| {
+            let found = self.agent.registry.call(&self.caller, tool, json!({ key: arguments.get(key)? })).await.ok()?;
+            found["title"].as_str().map(str::to_owned)
+        };
+        let target = match call.name.as_str() {
+            "undo" => {
+                let id = arguments.get("change_id").and_then(|id| id.as_i64().or_else(|| id.as_str()?.parse().ok()));
+                changes::to_undo(&self.services().db, id, &self.caller.name)
+                    .await
+                    .ok()
+                    .map(|(change, _)| change.summary)
+            }
+            name if name.ends_with("_task") => title("get_task", "id").await,
+            _ => title("docmost_get_page", "page_id").await,
+        };
+        Proposal { id: call.id.clone(), tool: call.name.clone(), arguments, target }
+    }
+
+    fn record(&mut self, call: &Call, result: Result<Value>) {
+        let too_long = || {
+            Kind::TooLarge.error("the call worked, but its result is too long to show; ask for less, with `limit`, `section` or a shorter window")
+        };
+        let result = result
+            .and_then(|value| Some(value.to_string()).filter(|json| json.len() <= LONGEST_RESULT).ok_or_else(too_long));
+        let done = step(call, result.as_ref().err().map(ToString::to_string));
+        let (is_error, content) = (result.is_err(), result.unwrap_or_else(|error| error.message));
+        self.log.entries.push(Entry::Result { id: call.id.clone(), tool: call.name.clone(), content, is_error });
+        self.emit(Event::ToolResult(done.clone()));
+        self.steps.push(done);
+    }
+}
+
+fn step(call: &Call, error: Option<String>) -> Step {
+    Step { id: call.id.clone(), tool: call.name.clone(), arguments: call.parsed().unwrap_or_default(), error }
+}

@@ -1,0 +1,164 @@
+//! OpenAI's chat completions, which llama.cpp, Ollama and vLLM speak too.
+
+use reqwest::{Client, Method, RequestBuilder};
+use serde::Serialize;
+use serde_json::{Map, Value, json, value::RawValue};
+
+use super::{Block, Call, Decoder, Message, Prompt, Provider, Reply, ToolSpec, Usage};
+use crate::config::Secret;
+
+const OPENAI: &str = "https://api.openai.com/v1";
+
+pub struct OpenAi {
+    root: String,
+    key: Option<Secret>,
+}
+
+impl OpenAi {
+    pub fn new(base_url: Option<String>, key: Option<Secret>) -> Self {
+        let base = base_url.unwrap_or_else(|| OPENAI.to_owned());
+        let has_path = base.matches('/').count() > 2;
+        Self { root: if has_path { base } else { format!("{base}/v1") }, key }
+    }
+}
+
+impl Provider for OpenAi {
+    fn request(&self, client: &Client, method: Method, path: &str) -> RequestBuilder {
+        self.key.iter().fold(client.request(method, format!("{}/{path}", self.root)), |request, key| {
+            request.bearer_auth(key.expose())
+        })
+    }
+
+    fn tools(&self, tools: &[ToolSpec<'_>]) -> serde_json::Result<Box<RawValue>> {
+        #[derive(Serialize)]
+        #[serde(tag = "type", content = "function", rename_all = "lowercase")]
+        enum Tool<'a> {
+            Function { name: &'a str, description: &'a str, parameters: &'a Map<String, Value> },
+        }
+        let tools: Vec<Tool<'_>> = tools
+            .iter()
+            .map(|tool| Tool::Function { name: tool.name, description: tool.description, parameters: tool.schema })
+            .collect();
+        serde_json::value::to_raw_value(&tools)
+    }
+
+    fn body(&self, model: &str, prompt: &Prompt<'_>) -> (&'static str, Value) {
+        let mut messages = vec![json!({ "role": "system", "content": prompt.system.join("\n\n") })];
+        for message in &prompt.messages {
+            match (message, messages.last_mut().filter(|last| last["role"] == "user").map(|last| &mut last["content"]))
+            {
+                // Many chat templates refuse two user messages in a row.
+                (Message::User(text), Some(Value::String(before))) => before.extend(["\n\n", text]),
+                (Message::User(text), _) => messages.push(json!({ "role": "user", "content": text })),
+                (Message::Result { id, content, is_error }, _) => {
+                    messages.push(json!({ "role": "tool", "tool_call_id": id, "content": format!("{}{content}", if *is_error { "Error: " } else { "" }) }));
+                }
+                (Message::Assistant(blocks), _) => messages.extend(assistant(blocks)),
+            }
+        }
+        let mut body = json!({ "model": model, "stream": true, "stream_options": { "include_usage": true } });
+        // OpenAI's reasoning models refuse the older name, and not every other server knows the newer one.
+        body[if self.root == OPENAI { "max_completion_tokens" } else { "max_tokens" }] = prompt.max_tokens.into();
+        body["messages"] = messages.into();
+        ("chat/completions", body)
+    }
+
+    fn decoder(&self) -> Box<dyn Decoder> {
+        Box::new(Stream::default())
+    }
+}
+
+fn assistant(blocks: &[Block]) -> Option<Value> {
+    let (mut message, mut text, mut calls) = (json!({ "role": "assistant" }), String::new(), vec![]);
+    for block in blocks {
+        match block {
+            Block::Text(piece) => text.push_str(piece),
+            Block::Call(call) => {
+                let arguments = Value::Object(call.parsed().unwrap_or_default()).to_string();
+                calls.push(json!({ "id": call.id, "type": "function", "function": { "name": call.name, "arguments": arguments } }));
+            }
+            Block::Opaque(block) => {
+                block.get(REASONING).into_iter().for_each(|thought| message[REASONING] = thought.clone())
+            }
+        }
+    }
+    let has_calls = !calls.is_empty();
+    message["content"] = crate::text::non_empty(&text).into();
+    if has_calls {
+        message["tool_calls"] = calls.into();
+    }
+    (has_calls || !text.trim().is_empty()).then_some(message)
+}
+
+const REASONING: &str = "reasoning_content";
+
+#[derive(Default)]
+struct Stream {
+    text: String,
+    reasoning: String,
+    calls: Vec<(Option<u64>, Call)>,
+    stop: Option<String>,
+    usage: Usage,
+}
+
+impl Decoder for Stream {
+    fn event(&mut self, event: &Value) -> Option<String> {
+        if let Some(prompt) = event["usage"]["prompt_tokens"].as_u64() {
+            let cached = event["usage"]["prompt_tokens_details"]["cached_tokens"].as_u64().unwrap_or(0);
+            let output_tokens = event["usage"]["completion_tokens"].as_u64().unwrap_or(0);
+            self.usage = Usage {
+                input_tokens: prompt.saturating_sub(cached),
+                output_tokens,
+                cache_read_tokens: cached,
+                cache_write_tokens: 0,
+            };
+        }
+        let (choice, delta) = (&event["choices"][0], &event["choices"][0]["delta"]);
+        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
+            let names = [
+                ("stop", "end_turn"),
+                ("length", "max_tokens"),
+                ("tool_calls", "tool_use"),
+                ("content_filter", "refusal"),
+            ];
+            self.stop = Some(
+                names.into_iter().find(|(theirs, _)| *theirs == reason).map_or(reason, |(_, ours)| ours).to_owned(),
+            );
+        }
+        self.reasoning.push_str(delta[REASONING].as_str().unwrap_or_default());
+        for piece in delta["tool_calls"].as_array().into_iter().flatten() {
+            let (index, id) = (piece["index"].as_u64(), piece["id"].as_str().unwrap_or_default());
+            // Some servers number every call 0, and tell them apart by id.
+            let known = self.calls.iter().rposition(|(at, call)| *at == index && (id.is_empty() || call.id == id));
+            let at = known.unwrap_or_else(|| {
+                self.calls.push((index, Call { id: id.to_owned(), ..Call::default() }));
+                self.calls.len() - 1
+            });
+            let call = &mut self.calls[at].1;
+            piece["function"]["name"]
+                .as_str()
+                .filter(|name| !name.is_empty())
+                .into_iter()
+                .for_each(|name| call.name = name.to_owned());
+            match &piece["function"]["arguments"] {
+                Value::String(text) => call.arguments.push_str(text),
+                whole @ Value::Object(_) => call.arguments = whole.to_string(),
+                _ => {}
+            }
+        }
+        let text = delta["content"].as_str().or(delta["refusal"].as_str())?;
+        self.text.push_str(text);
+        Some(text.to_owned())
+    }
+
+    fn finish(&mut self) -> Option<Reply> {
+        let Self { text, reasoning, calls, stop, usage } = std::mem::take(self);
+        let thought = (!reasoning.is_empty()).then(|| Block::Opaque(json!({ REASONING: reasoning })));
+        let blocks = thought
+            .into_iter()
+            .chain([Block::Text(text)])
+            .chain(calls.into_iter().map(|(_, call)| Block::Call(call)))
+            .collect();
+        Some(Reply { blocks, stop: stop?, usage })
+    }
+}
