@@ -1,15 +1,22 @@
 //! Almanac gives a team's AI assistants and scripts one trustworthy view of its calendars, tasks and DocMost wiki.
+//!
+//! The product is the `almanac` binary; this library's only public item runs it. `docs/architecture.md` maps the modules.
+
+#![forbid(unsafe_code)]
 
 mod agent;
 mod background;
 mod calendar;
 mod changes;
+mod cli;
 mod config;
 mod db;
 mod docmost;
 mod error;
 mod health;
+mod http;
 mod llm;
+mod mcp;
 mod metrics;
 mod net;
 mod registry;
@@ -21,3 +28,8 @@ mod time;
 mod tokens;
 mod tools;
 mod wiki;
+
+/// Runs the command line with this process's arguments.
+pub fn run() -> std::process::ExitCode {
+    cli::run()
+}

@@ -1,0 +1,186 @@
+//! `chat`: a REPL, one answer, or a short demonstration.
+
+mod screen;
+
+use std::{
+    io::{IsTerminal, Read},
+    sync::Arc,
+};
+
+use clap::Args;
+use rustyline::{DefaultEditor, error::ReadlineError};
+use screen::Screen;
+use tokio::sync::mpsc;
+
+use super::{Session, note, print, print_json};
+use crate::{
+    agent::{Agent, Reply, Request},
+    config::{self, Config},
+    error::{Error, Kind, Result},
+    llm::Model,
+    registry::{Caller, to_result},
+    text,
+};
+
+const DEMO: [&str; 4] = [
+    "What is on my schedule today?",
+    "Search the calendar for the budget review. When is it?",
+    "Create a task to prepare for the budget review, linked to that event and due today.",
+    "List my open tasks.",
+];
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Answer this and exit. Without it, a pipe is read as the message
+    message: Vec<String>,
+    /// Use sample data. With no message, run a short sequence of requests
+    #[arg(long)]
+    demo: bool,
+    /// Continue this conversation
+    #[arg(long, value_name = "ID")]
+    conversation: Option<String>,
+    /// Decide on the calls that the conversation is waiting to make
+    #[arg(long, requires = "conversation", value_name = "true|false", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    approve: Option<bool>,
+    /// Run destructive calls without asking
+    #[arg(long, conflicts_with = "read_only")]
+    allow_destructive: bool,
+    /// Offer the model only tools that read
+    #[arg(long)]
+    read_only: bool,
+}
+
+struct Chat {
+    agent: Arc<Agent>,
+    arguments: Arguments,
+    json: bool,
+    /// Present when a person can be asked.
+    editor: Option<DefaultEditor>,
+}
+
+pub async fn run(config: Config, mut arguments: Arguments, json: bool) -> Result<()> {
+    Model::new(&config.llm)?;
+    let (is_person, mut message) = (std::io::stdin().is_terminal(), arguments.message.join(" "));
+    let wants_demo = arguments.demo && message.is_empty();
+    if message.is_empty() && !is_person && !wants_demo && arguments.approve.is_none() {
+        let mut piped = vec![];
+        std::io::stdin()
+            .take(config.limits.request_bytes as u64 + 1)
+            .read_to_end(&mut piped)
+            .map_err(Error::internal)?;
+        if piped.len() > config.limits.request_bytes {
+            return Err(Kind::TooLarge.error("the message is larger than `limits.request_bytes`"));
+        }
+        message = encoding_rs::UTF_8.decode(&piped).0.into_owned();
+    }
+    let (session, approve) = (Session::open(config, arguments.demo).await?, arguments.approve.take());
+    let editor = (is_person && !json).then(DefaultEditor::new).transpose().map_err(Error::internal)?;
+    let mut chat = Chat { agent: Agent::new(session.registry.clone()), arguments, json, editor };
+    let talk = async {
+        match () {
+            () if wants_demo => chat.demonstrate().await,
+            () if message.is_empty() && approve.is_none() && chat.editor.is_some() => chat.repl().await,
+            () => chat.ask(Request { message: text::non_empty(&message), approve, ..Request::default() }).await,
+        }
+    };
+    session.with_upkeep(false, talk).await
+}
+
+impl Chat {
+    async fn demonstrate(&mut self) -> Result<()> {
+        for message in DEMO {
+            if !self.json {
+                print(&format!("\n> {message}\n"))?;
+            }
+            self.ask(Request { message: Some(message.to_owned()), ..Request::default() }).await?;
+        }
+        Ok(())
+    }
+
+    async fn repl(&mut self) -> Result<()> {
+        let history = config::data_dir().join("chat-history");
+        // History is a convenience: a first run has none, and a read-only home keeps none.
+        let _ = self.editor.as_mut().map(|editor| editor.load_history(&history));
+        note("Ask about your calendar, tasks or wiki. /new starts afresh, Ctrl-C stops a turn, Ctrl-D quits.");
+        loop {
+            let line = match self.read_line("> ").await? {
+                Ok(line) => line,
+                Err(ReadlineError::Interrupted) => continue,
+                Err(_) => return Ok(()),
+            };
+            if let Some(editor) = &mut self.editor {
+                let _ = (
+                    editor.add_history_entry(&line),
+                    std::fs::create_dir_all(config::data_dir()),
+                    editor.save_history(&history),
+                );
+            }
+            match line.trim() {
+                "" => {}
+                "/quit" | "/exit" => return Ok(()),
+                "/new" => self.arguments.conversation = None,
+                _ => self
+                    .ask(Request { message: Some(line), ..Request::default() })
+                    .await
+                    .unwrap_or_else(|error| note(&format!("error: {error}"))),
+            }
+        }
+    }
+
+    /// Reads on another thread, so that feeds keep refreshing while the person types.
+    async fn read_line(&mut self, prompt: &'static str) -> Result<rustyline::Result<String>> {
+        let Some(mut editor) = self.editor.take() else { return Ok(Err(ReadlineError::Eof)) };
+        let (line, editor) = tokio::task::spawn_blocking(move || (editor.readline(prompt), editor)).await?;
+        self.editor = Some(editor);
+        Ok(line)
+    }
+
+    /// One request, and the approvals that follow from it.
+    async fn ask(&mut self, mut request: Request) -> Result<()> {
+        loop {
+            let reply = self.turn(request).await?;
+            if self.json {
+                return print_json(&to_result(&reply)?);
+            }
+            let Some(approval) = reply.approval else { return screen::sources(&reply.outcome) };
+            if self.editor.is_none() {
+                let command = format!("almanac chat --conversation {} --approve", reply.conversation_id);
+                return Err(Kind::Conflict.error(format!("this needs approval; to give it, run `{command}`")));
+            }
+            let answer = self.read_line("Allow? [y/N] ").await?.unwrap_or_default();
+            request = Request {
+                approve: Some(matches!(answer.trim(), "y" | "Y" | "yes")),
+                approval_id: Some(approval.id),
+                ..Request::default()
+            };
+        }
+    }
+
+    async fn turn(&mut self, request: Request) -> Result<Reply> {
+        let Arguments { conversation, allow_destructive, read_only, .. } = &mut self.arguments;
+        let request = Request {
+            conversation_id: conversation.clone(),
+            allow_destructive: *allow_destructive,
+            read_only: *read_only,
+            ..request
+        };
+        let (sender, mut events) = mpsc::unbounded_channel();
+        let turn = self.agent.begin(&Caller::owner("cli"), request, Some(sender)).await?;
+        *conversation = Some(turn.conversation_id().to_owned());
+        let (cancel, mut screen) = (turn.cancel.clone(), Screen::new());
+        let watch = async {
+            loop {
+                tokio::select! {
+                    event = events.recv() => match event {
+                        Some(event) if !self.json => screen.show(event)?,
+                        Some(_) => {}
+                        None => return screen.end_text(),
+                    },
+                    _ = tokio::signal::ctrl_c() => cancel.cancel(),
+                }
+            }
+        };
+        let (reply, shown) = tokio::join!(turn.run(), watch);
+        shown.and(reply)
+    }
+}

@@ -1,0 +1,145 @@
+//! `serve`, `mcp` and `healthcheck`.
+
+use std::{
+    io::{BufRead, Read},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    time::Duration,
+};
+
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::{TcpSocket, TcpStream},
+    sync::mpsc,
+};
+
+use super::{Session, print};
+use crate::{
+    calendar,
+    config::Config,
+    error::{Error, Kind, Result},
+    http, llm, mcp,
+    registry::Caller,
+};
+
+/// Where a program on this machine reaches a server that listens on `address`.
+fn local(address: SocketAddr) -> SocketAddr {
+    let loopback: IpAddr = if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() };
+    if address.ip().is_unspecified() { (loopback, address.port()).into() } else { address }
+}
+
+/// Listens from the moment that it is called, so that no signal is missed.
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let [term, interrupt] =
+            [SignalKind::terminate(), SignalKind::interrupt()].map(|kind| signal(kind).map_err(Error::internal));
+        let (mut term, mut interrupt) = (term?, interrupt?);
+        Ok(async move {
+            tokio::select! { _ = term.recv() => {}, _ = interrupt.recv() => {} }
+        })
+    }
+    #[cfg(not(unix))]
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}
+
+pub async fn serve(config: Config, demo: bool) -> Result<()> {
+    let (stop, session) = (stop_signal()?, Session::open(config, demo).await?);
+    let services = &session.registry.services;
+    let (config, listen) = (&services.config, services.config.server.listen);
+    let exposure = http::exposure(config, &services.db).await?;
+    // Idle connections must not use up a small default, and so shut others out.
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let maximum = getrlimit(Resource::Nofile).maximum;
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+    }
+    let bind = || {
+        let socket = if listen.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(cfg!(unix))?;
+        socket.bind(listen)?;
+        socket.listen(1024).and_then(|listener| Ok((listener.local_addr()?, listener)))
+    };
+    let (address, listener) = bind().map_err(|cause: std::io::Error| {
+        Error::field(
+            "server.listen",
+            format!("cannot listen on {listen} ({cause}); choose another with ALMANAC_SERVER__LISTEN"),
+        )
+    })?;
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), "listening on {exposure}");
+
+    let url = format!("http://{}", local(address));
+    let authorization = if exposure.contains("token") { " -H 'Authorization: Bearer TOKEN'" } else { "" };
+    let mut banner = format!("Almanac is at {url}{}\n", if demo { " with sample data" } else { "" });
+    banner += &format!(
+        "  Open it in a browser, or try:  curl{authorization} {url}/api/v1/today\n  MCP clients connect to:        {url}/mcp\n"
+    );
+    let missing = [
+        (!services.calendar.is_configured()).then(|| calendar::NOT_CONFIGURED.to_owned()),
+        services.wiki().err().map(|advice| advice.message),
+        llm::Model::new(&config.llm).err().map(|advice| advice.message),
+    ];
+    banner.extend(missing.into_iter().flatten().filter(|_| !demo).map(|advice| format!("  Note: {advice}\n")));
+    print(&banner)?;
+    // With replicas, a restart must not add a fetch to the shared schedule.
+    session.with_upkeep(!services.db.has_replicas(), http::serve(listener, session.registry.clone(), stop)).await;
+    Ok(())
+}
+
+pub async fn stdio(config: Config, demo: bool) -> Result<()> {
+    let (stop, limit) = (stop_signal()?, config.limits.request_bytes);
+    let ((lines, requests), (answers, mut output)) = (mpsc::channel(8), mpsc::unbounded_channel::<String>());
+    std::thread::spawn(move || read_lines(&lines, limit));
+    let session = Session::open(config, demo).await?;
+    let write = async move {
+        let mut out = tokio::io::stdout();
+        while let Some(line) = output.recv().await
+            && out.write_all((line + "\n").as_bytes()).await.is_ok()
+            && out.flush().await.is_ok()
+        {}
+    };
+    let talk = futures_util::future::join(
+        mcp::stream::serve(session.registry.clone(), Caller::owner("mcp"), requests, answers),
+        write,
+    );
+    let until_stopped = async {
+        tokio::select! { _ = talk => {}, () = stop => {} }
+        session.registry.work.close();
+        session.registry.work.wait().await;
+    };
+    session.with_upkeep(false, until_stopped).await;
+    Ok(())
+}
+
+/// Sends each line of standard input, or `None` for one past `limit`, which is never held in memory.
+fn read_lines(lines: &mpsc::Sender<Option<Vec<u8>>>, limit: usize) -> std::io::Result<()> {
+    let mut input = std::io::stdin().lock();
+    loop {
+        let mut line = vec![];
+        if Read::take(&mut input, limit as u64 + 1).read_until(b'\n', &mut line)? == 0 {
+            return Ok(());
+        }
+        let is_too_long = line.len() > limit && !line.ends_with(b"\n");
+        if is_too_long {
+            input.skip_until(b'\n')?;
+        }
+        if !line.trim_ascii().is_empty() && lines.blocking_send((!is_too_long).then_some(line)).is_err() {
+            return Ok(());
+        }
+    }
+}
+
+/// Asks over a bare socket, so that proxy variables cannot lead it astray.
+pub async fn healthcheck(config: &Config) -> Result<()> {
+    let address = local(config.server.listen);
+    let ask = async {
+        let (mut socket, mut answer) = (TcpStream::connect(address).await?, String::new());
+        socket.write_all(b"GET /readyz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n").await?;
+        socket.read_to_string(&mut answer).await.map(|_| answer)
+    };
+    match tokio::time::timeout(Duration::from_secs(5), ask).await {
+        Ok(Ok(answer)) if answer.starts_with("HTTP/1.1 200") => Ok(()),
+        _ => Err(Kind::Unavailable.error(format!("no daemon is ready at {address}"))),
+    }
+}

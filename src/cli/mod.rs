@@ -1,0 +1,197 @@
+//! The command line: a few fixed commands, and one for each tool.
+
+mod admin;
+mod chat;
+mod daemon;
+mod demo;
+mod doctor;
+mod logging;
+mod reference;
+mod render;
+mod tools;
+
+use std::{io::Write, path::PathBuf, process::ExitCode};
+
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::{
+    config::Config,
+    error::{Error, Kind, Result},
+    registry::Registry,
+    services::Services,
+    text,
+    tools::CATALOG,
+};
+
+/// One trustworthy view of a team's calendars, tasks and DocMost wiki.
+#[derive(Parser)]
+#[command(name = "almanac", version, subcommand_required = true, arg_required_else_help = true)]
+struct Cli {
+    /// The settings file [default: ./config.toml, else the platform's config folder]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Print JSON, for scripts
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the daemon: MCP, REST, chat and the web page
+    Serve {
+        /// Use throwaway sample data dated around today
+        #[arg(long)]
+        demo: bool,
+    },
+    /// Serve MCP on standard input and output
+    Mcp {
+        /// Use throwaway sample data dated around today
+        #[arg(long)]
+        demo: bool,
+    },
+    /// Talk to the agent, or get one answer
+    Chat(chat::Arguments),
+    /// Show what a feed holds, without storing it
+    Inspect(admin::Inspect),
+    /// Try each setting for real, and say how to fix what fails
+    Doctor,
+    /// Make, list and revoke access tokens
+    #[command(subcommand)]
+    Token(admin::Token),
+    /// Write a consistent copy of the database to a new SQLite file, even while the daemon runs
+    Backup { file: PathBuf },
+    /// Copy a SQLite file into the configured database, which must be new
+    CopyDatabase { file: PathBuf },
+    /// Print all tasks as JSON, or the open ones as ICS
+    ExportTasks {
+        /// Print an ICS calendar instead
+        #[arg(long)]
+        ics: bool,
+    },
+    /// Exit with 0 if the daemon on this machine is ready
+    Healthcheck,
+    /// Call any tool by name, a mounted one too
+    Call {
+        tool: String,
+        /// A JSON object
+        #[arg(default_value = "{}")]
+        arguments: String,
+    },
+    /// Print shell completions
+    Completions { shell: clap_complete::Shell },
+    /// Print the tool reference as Markdown
+    Reference,
+}
+
+fn command() -> clap::Command {
+    let fixed = Command::augment_subcommands(Cli::command())
+        .about("One trustworthy view of a team's calendars, tasks and DocMost wiki");
+    fixed.subcommands(CATALOG.iter().map(|tool| tools::command(tool)))
+}
+
+pub fn run() -> ExitCode {
+    let matches = command().get_matches();
+    let is_daemon = matches.subcommand_name() == Some("serve");
+    let mut runtime = if is_daemon {
+        tokio::runtime::Builder::new_multi_thread()
+    } else {
+        tokio::runtime::Builder::new_current_thread()
+    };
+    let done = runtime.enable_all().build().map_err(Error::internal).and_then(|runtime| {
+        let done = runtime.block_on(dispatch(&matches));
+        // A thread may be blocked on standard input.
+        runtime.shutdown_background();
+        done
+    });
+    let Err(error) = done else { return ExitCode::SUCCESS };
+    note(&format!("error: {error}"));
+    ExitCode::from(if error.kind == Kind::Invalid { 2 } else { 1 })
+}
+
+async fn dispatch(matches: &ArgMatches) -> Result<()> {
+    let Cli { config, json } = Cli::from_arg_matches(matches).map_err(Error::internal)?;
+    let load = || {
+        let config = Config::load(config.as_deref())?;
+        logging::start(&config, matches!(matches.subcommand_name(), Some("serve" | "mcp")));
+        Ok::<_, Error>(config)
+    };
+    if let Some((name, arguments)) = tools::invoked(matches) {
+        return tools::call(load()?, name, arguments, json).await;
+    }
+    match Command::from_arg_matches(matches).map_err(Error::internal)? {
+        Command::Serve { demo } => daemon::serve(load()?, demo).await,
+        Command::Mcp { demo } => daemon::stdio(load()?, demo).await,
+        Command::Chat(arguments) => chat::run(load()?, arguments, json).await,
+        Command::Inspect(arguments) => admin::inspect(&load()?, arguments, json).await,
+        Command::Doctor => doctor::run(load()?, json).await,
+        Command::Token(action) => admin::token(&load()?, action, json).await,
+        Command::Backup { file } => admin::backup(&load()?, &file).await,
+        Command::CopyDatabase { file } => admin::copy_database(&load()?, &file).await,
+        Command::ExportTasks { ics } => admin::export_tasks(load()?, ics).await,
+        Command::Healthcheck => daemon::healthcheck(&load()?).await,
+        Command::Call { tool, arguments } => {
+            let arguments = serde_json::from_str(&arguments)
+                .map_err(|cause| Error::field("ARGUMENTS", format!("not JSON: {cause}")))?;
+            tools::call(load()?, &tool, arguments, json).await
+        }
+        Command::Completions { shell } => {
+            let mut script = vec![];
+            clap_complete::generate(shell, &mut command(), "almanac", &mut script);
+            print(&String::from_utf8_lossy(&script))
+        }
+        Command::Reference => print(&reference::markdown(&CATALOG)),
+    }
+}
+
+/// The registry over the configured data or the sample data, for the length of one command.
+struct Session {
+    registry: Registry,
+    _sample_data: Option<tempfile::TempDir>,
+}
+
+impl Session {
+    async fn open(mut config: Config, demo: bool) -> Result<Self> {
+        let folder = demo.then(|| demo::configure(&mut config)).transpose()?;
+        let registry = Registry::new(Services::open(config).await?, &CATALOG)?;
+        if demo {
+            demo::add_tasks(&registry.services).await?;
+        }
+        Ok(Self { registry, _sample_data: folder })
+    }
+
+    /// Runs `work` with the background jobs beside it, then closes the database.
+    async fn with_upkeep<T>(&self, refresh_at_once: bool, work: impl Future<Output = T>) -> T {
+        let upkeep = tokio::spawn(self.registry.services.clone().keep_up(refresh_at_once));
+        let done = work.await;
+        upkeep.abort();
+        let _ = upkeep.await;
+        // Lets the leases of jobs that were cut short be handed back.
+        tokio::task::yield_now().await;
+        self.close().await;
+        done
+    }
+
+    async fn close(&self) {
+        let _ = tokio::time::timeout(std::time::Duration::from_secs(1), self.registry.services.db.close()).await;
+    }
+}
+
+/// Writes to standard output. A reader that has gone, as `head` does, is no error.
+fn print(text: &str) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(Kind::Unavailable.error(format!("cannot write the output: {cause}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print(&(serde_json::to_string_pretty(value)? + "\n"))
+}
+
+/// A line for the person at the terminal, on standard error.
+fn note(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", text::printable(line));
+}

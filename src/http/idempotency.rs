@@ -1,0 +1,96 @@
+//! `Idempotency-Key`: a write that is sent again gets its first reply, and does not run twice.
+
+use std::time::Duration;
+
+use axum::http::HeaderMap;
+use serde_json::{Map, Value};
+use tracing::Instrument;
+
+use crate::{
+    db::{Db, Lease, sql},
+    error::{Error, Kind, Result},
+    registry::{Caller, Registry},
+    text,
+    time::{DAY, now_millis},
+};
+
+pub const HEADER: &str = "Idempotency-Key";
+const KEPT_MILLIS: i64 = DAY * 1000;
+
+pub struct Claim {
+    key: String,
+    request: String,
+}
+
+impl Claim {
+    pub fn of(
+        headers: &HeaderMap,
+        caller: &Caller,
+        operation: &str,
+        arguments: &Map<String, Value>,
+    ) -> Result<Option<Self>> {
+        let Some(key) = headers.get(HEADER).filter(|key| !key.is_empty()) else { return Ok(None) };
+        if key.len() > 255 {
+            return Err(Error::field(HEADER, "can be at most 255 characters long"));
+        }
+        let mut arguments = arguments.clone();
+        arguments.sort_keys();
+        let key = text::digest([caller.name.as_bytes(), b"\n", key.as_bytes()].concat());
+        Ok(Some(Self { key, request: text::digest(format!("{operation}\n{}", Value::from(arguments))) }))
+    }
+}
+
+/// Runs `write`, unless the claim's key has been used. With a key it runs to its end even if the client hangs up.
+pub async fn once(
+    registry: &Registry,
+    claim: Option<Claim>,
+    write: impl Future<Output = Result<Value>> + Send + 'static,
+) -> Result<Value> {
+    let Some(claim) = claim else { return write.await };
+    let db = registry.services.db.clone();
+    let run = async move {
+        let lease = Lease::take(&db, &format!("request:{}", claim.key), Duration::from_secs(30)).await?;
+        let lease = lease.ok_or_else(|| {
+            Kind::Conflict.error(format!("`{HEADER}`: a request with this key is still running; try again"))
+        })?;
+        let reply = replay_or_run(&db, &claim, write).await;
+        lease.release().await;
+        reply
+    };
+    registry.work.spawn(run.in_current_span()).await?
+}
+
+async fn replay_or_run(db: &Db, claim: &Claim, write: impl Future<Output = Result<Value>>) -> Result<Value> {
+    let mut tx = db.write("replies").await?;
+    sql("DELETE FROM replies WHERE made_at < $1").bind(now_millis() - KEPT_MILLIS).run(&mut tx).await?;
+    let known = sql("SELECT request, reply FROM replies WHERE request_key = $1")
+        .bind(&claim.key)
+        .optional::<(String, Option<String>)>(&mut tx)
+        .await?;
+    match known {
+        Some((request, _)) if request != claim.request => return Err(Kind::Conflict.error(format!("`{HEADER}`: this key was used for a different request; use a new one"))),
+        Some((_, Some(reply))) => return Ok(serde_json::from_str(&reply)?),
+        Some((_, None)) => return Err(Kind::Conflict.error(format!("`{HEADER}`: the first request with this key was cut short and may have taken effect; check, then use a new key"))),
+        None => {}
+    }
+    sql("INSERT INTO replies (request_key, request, made_at) VALUES ($1, $2, $3)")
+        .bind_all([&claim.key, &claim.request])
+        .bind(now_millis())
+        .run(&mut tx)
+        .await?;
+    tx.commit().await?;
+
+    let result = write.await;
+    let settle = match &result {
+        Ok(reply) => {
+            sql("UPDATE replies SET reply = $2 WHERE request_key = $1").bind_all([&claim.key, &reply.to_string()])
+        }
+        // The write gave no verdict, so its key stays spent.
+        Err(error) if error.may_have_happened => return result,
+        Err(_) => sql("DELETE FROM replies WHERE request_key = $1").bind(&claim.key),
+    };
+    if let Err(error) = settle.run(db).await {
+        tracing::warn!(%error, "a reply was not kept for its Idempotency-Key");
+    }
+    result
+}

@@ -1,0 +1,154 @@
+//! MCP's HTTP transports: streamable HTTP at `/mcp`, and the older HTTP+SSE at `/sse` and `/messages`.
+
+use std::{
+    collections::HashMap,
+    convert::Infallible,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use axum::{
+    Extension, Json, Router,
+    body::{Body, Bytes},
+    extract::{RawQuery, Request},
+    http::{HeaderValue, StatusCode, header, request::Parts},
+    response::{
+        IntoResponse, Response, Sse,
+        sse::{Event, KeepAlive},
+    },
+    routing::{get, post},
+};
+use futures_util::{StreamExt, stream};
+use rmcp::{
+    model::ErrorCode,
+    transport::streamable_http_server::{
+        StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
+    },
+};
+use serde_json::Value;
+use tokio::sync::mpsc;
+
+use super::{App, State};
+use crate::{
+    error::{Kind, Result},
+    mcp::{self, Server},
+    registry::Caller,
+};
+
+/// Tells nginx to pass a stream on as it comes.
+pub const UNBUFFERED: (&str, &str) = ("x-accel-buffering", "no");
+const MOST_SESSIONS: usize = 1024;
+const LARGEST_BATCH: usize = 100;
+
+type Service = StreamableHttpService<Server, NeverSessionManager>;
+
+pub fn routes(app: &Arc<App>) -> Router<Arc<App>> {
+    // No sessions, so a restart or a second replica strands nobody. Hosts and origins are the guard's job.
+    let settings = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .disable_allowed_hosts()
+        .with_max_request_body_bytes(app.services().config.limits.request_bytes)
+        .with_cancellation_token(app.stopping.clone());
+    let server = Server::stateless(app.registry.clone());
+    let service = Arc::new(Service::new(move || Ok(server.clone()), Arc::default(), settings));
+    Router::new()
+        .route("/mcp", post(async move |parts: Parts, body: Bytes| streamable(&service, parts, body).await))
+        .route("/sse", get(open_stream))
+        .route("/messages", post(message))
+}
+
+async fn streamable(service: &Service, mut parts: Parts, body: Bytes) -> Response {
+    // Replies are JSON unless a stream is asked for, so a client that accepts only JSON is served too.
+    parts.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+    let refuse = |code, message| {
+        (StatusCode::BAD_REQUEST, Json(mcp::stream::error(&Value::Null, code, message))).into_response()
+    };
+    if serde_json::from_slice::<serde::de::IgnoredAny>(&body).is_err() {
+        return refuse(ErrorCode::PARSE_ERROR, "the message is not JSON");
+    }
+    if !body.trim_ascii_start().starts_with(b"[") {
+        return service.handle(Request::from_parts(parts, Body::from(body))).await.into_response();
+    }
+    // Revision 2025-03-26 has batches, which rmcp does not take.
+    let Some(batch) =
+        serde_json::from_slice::<Vec<Value>>(&body).ok().filter(|batch| (1..=LARGEST_BATCH).contains(&batch.len()))
+    else {
+        return refuse(ErrorCode::INVALID_REQUEST, "a batch holds from 1 to 100 messages");
+    };
+    let mut answers = vec![];
+    for message in batch {
+        let response = service.handle(Request::from_parts(parts.clone(), Body::from(message.to_string()))).await;
+        if response.status() != StatusCode::ACCEPTED {
+            let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
+            let body = if is_json {
+                axum::body::to_bytes(Body::new(response.into_body()), usize::MAX).await.ok()
+            } else {
+                None
+            };
+            let refusal = || {
+                mcp::stream::error(
+                    &message["id"],
+                    ErrorCode::INVALID_REQUEST,
+                    "this message cannot be served in a batch",
+                )
+            };
+            answers.push(body.and_then(|body| serde_json::from_slice(&body).ok()).unwrap_or_else(refusal));
+        }
+    }
+    if answers.is_empty() { StatusCode::ACCEPTED.into_response() } else { Json(answers).into_response() }
+}
+
+/// The open `/sse` streams, each with who opened it. They live in this process, as their connections do.
+#[derive(Default)]
+pub struct Sessions(Mutex<HashMap<String, Session>>);
+
+type Session = (Caller, mpsc::Sender<Option<Vec<u8>>>);
+
+impl Sessions {
+    fn all(&self) -> MutexGuard<'_, HashMap<String, Session>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+async fn open_stream(app: State, Extension(caller): Extension<Caller>) -> Result<Response> {
+    if app.sessions.all().len() >= MOST_SESSIONS {
+        return Err(Kind::RateLimited.error(format!("{MOST_SESSIONS} /sse streams are open already; use /mcp")));
+    }
+    let ((input, requests), (answers, mut output)) = (mpsc::channel(8), mpsc::unbounded_channel());
+    let id = uuid::Uuid::new_v4().simple().to_string();
+    app.sessions.all().insert(id.clone(), (caller.clone(), input));
+    let prefix = app.services().config.server.public_url.as_ref().map_or("", |url| url.0.path().trim_end_matches('/'));
+    let endpoint = Event::default().event("endpoint").data(format!("{prefix}/messages?sessionId={id}"));
+    let messages = stream::poll_fn(move |task| output.poll_recv(task))
+        .map(|message| Event::default().event("message").data::<String>(message));
+    let events = stream::iter([endpoint])
+        .chain(messages)
+        .map(Ok::<_, Infallible>)
+        .take_until(app.stopping.clone().cancelled_owned());
+    tokio::spawn(async move {
+        mcp::stream::serve(app.registry.clone(), caller, requests, answers).await;
+        app.sessions.all().remove(&id);
+    });
+    Ok(([UNBUFFERED], Sse::new(events).keep_alive(KeepAlive::default())).into_response())
+}
+
+async fn message(
+    app: State,
+    Extension(caller): Extension<Caller>,
+    RawQuery(query): RawQuery,
+    body: Bytes,
+) -> Result<StatusCode> {
+    let gone = || {
+        Kind::NotFound
+            .error("`sessionId`: you have no such session; open /sse again and post to the address that it gives")
+    };
+    let id = query.as_deref().and_then(|query| query.strip_prefix("sessionId=")).unwrap_or_default();
+    let session = app
+        .sessions
+        .all()
+        .get(id)
+        .filter(|(owner, _)| owner.name == caller.name && owner.scope == caller.scope)
+        .cloned();
+    session.ok_or_else(gone)?.1.send(Some(body.into())).await.map_err(|_| gone())?;
+    Ok(StatusCode::ACCEPTED)
+}

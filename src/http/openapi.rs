@@ -1,0 +1,194 @@
+//! The OpenAPI 3.1 description, made from the same types as the routes.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+use super::{
+    API, idempotency,
+    operations::{Me, Status},
+    problem::{self, Problem},
+    rest,
+};
+use crate::{
+    agent::{Conversations, Reply, Request, Transcript},
+    registry::{
+        Effect, Tool,
+        schema::{self, Schema},
+    },
+    tasks::Export,
+};
+
+struct Operation<'a> {
+    id: &'a str,
+    description: &'a str,
+    method: &'a str,
+    path: String,
+    input: Schema,
+    status: u16,
+    content: Value,
+    takes_key: bool,
+}
+
+fn as_json(schema: Option<&Schema>) -> Value {
+    json!({ "application/json": { "schema": schema.cloned().unwrap_or_default() } })
+}
+
+fn text_argument(name: &str) -> Schema {
+    Map::from_iter([("properties".to_owned(), json!({ name: { "type": "string" } }))])
+}
+
+pub fn document(tools: &[Arc<Tool>]) -> Value {
+    let mut operations: Vec<Operation<'_>> = vec![];
+    for tool in tools {
+        let (method, path) = tool.route.map_or_else(
+            || ("POST", rest::ANY_TOOL.replace("{tool}", &tool.name)),
+            |(method, path)| (method, path.to_owned()),
+        );
+        let (status, content, takes_key) =
+            (rest::success(tool).as_u16(), as_json(tool.output().map(|schema| &**schema)), tool.effect != Effect::Read);
+        operations.push(Operation {
+            id: &tool.name,
+            description: &tool.description,
+            method,
+            path,
+            input: (*tool.input).clone(),
+            status,
+            content,
+            takes_key,
+        });
+    }
+    let mut chat = as_json(Some(&schema::of::<Reply>()));
+    chat["text/event-stream"] = json!({ "schema": { "type": "string" } });
+    let (transcript, one) = (as_json(Some(&schema::of::<Transcript>())), "/conversations/{conversation_id}");
+    let todos = Map::from_iter([(
+        "properties".to_owned(),
+        json!({ "todos": { "type": "boolean", "description": "To-dos instead of events." } }),
+    )]);
+    let others = [
+        (
+            "chat",
+            "Ask the agent. With `Accept: text/event-stream` the turn is streamed.",
+            "POST",
+            "/chat",
+            schema::of::<Request>(),
+            chat,
+        ),
+        (
+            "list_conversations",
+            "List your conversations, newest first.",
+            "GET",
+            "/conversations",
+            text_argument("cursor"),
+            as_json(Some(&schema::of::<Conversations>())),
+        ),
+        (
+            "get_conversation",
+            "Read one of your conversations.",
+            "GET",
+            one,
+            text_argument("conversation_id"),
+            transcript.clone(),
+        ),
+        (
+            "delete_conversation",
+            "Delete one of your conversations.",
+            "DELETE",
+            one,
+            text_argument("conversation_id"),
+            transcript,
+        ),
+        (
+            "get_me",
+            "Who you are, and what this server offers you.",
+            "GET",
+            "/me",
+            Map::new(),
+            as_json(Some(&schema::of::<Me>())),
+        ),
+        (
+            "get_status",
+            "Try DocMost and the model.",
+            "GET",
+            "/status",
+            Map::new(),
+            as_json(Some(&schema::of::<Status>())),
+        ),
+        (
+            "export_tasks",
+            "Every task in full.",
+            "GET",
+            "/tasks.json",
+            Map::new(),
+            as_json(Some(&schema::of::<Export>())),
+        ),
+        (
+            "export_tasks_ics",
+            "Open tasks as a calendar feed.",
+            "GET",
+            "/tasks.ics",
+            todos,
+            json!({ "text/calendar": { "schema": { "type": "string" } } }),
+        ),
+    ];
+    let may_export = tools.iter().any(|tool| tool.name == "list_tasks");
+    for (id, description, method, path, input, content) in
+        others.into_iter().filter(|other| may_export || !other.0.starts_with("export"))
+    {
+        operations.push(Operation {
+            id,
+            description,
+            method,
+            path: path.to_owned(),
+            input,
+            status: 200,
+            content,
+            takes_key: id == "chat",
+        });
+    }
+    let mut paths = json!({});
+    for operation in operations {
+        let (path, method) = (format!("{API}{}", operation.path), operation.method.to_lowercase());
+        paths[path][method] = describe(operation);
+    }
+    json!({
+        "openapi": "3.1.0",
+        "info": { "title": "Almanac", "version": env!("CARGO_PKG_VERSION"), "description": env!("CARGO_PKG_DESCRIPTION") },
+        "security": [{ "token": [] }],
+        "paths": paths,
+        "components": { "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } }, "schemas": { "Problem": schema::of::<Problem>() } },
+    })
+}
+
+fn describe(operation: Operation<'_>) -> Value {
+    let Operation { mut input, path, .. } = operation;
+    let (has_body, in_path) =
+        (matches!(operation.method, "POST" | "PATCH"), |name: &str| path.contains(&format!("{{{name}}}")));
+    let parameter = |(name, property): (&String, &Value)| {
+        let is_required = in_path(name) || schema::required(&input).any(|required| required == name);
+        json!({ "name": name, "in": if in_path(name) { "path" } else { "query" }, "required": is_required, "schema": property })
+    };
+    let mut parameters: Vec<Value> =
+        schema::properties(&input).filter(|(name, _)| !has_body || in_path(name)).map(parameter).collect();
+    parameters.extend(operation.takes_key.then(
+        || json!({ "name": idempotency::HEADER, "in": "header", "schema": { "type": "string", "maxLength": 255 } }),
+    ));
+    let failure = json!({ "description": "A problem", "content": { problem::MEDIA_TYPE: { "schema": { "$ref": "#/components/schemas/Problem" } } } });
+    let responses = json!({ operation.status.to_string(): { "description": "Success", "content": operation.content }, "4XX": failure, "5XX": failure });
+    let mut described = json!({ "operationId": operation.id, "description": operation.description, "parameters": parameters, "responses": responses });
+    if has_body {
+        input
+            .get_mut("properties")
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .for_each(|properties| properties.retain(|name, _| !in_path(name)));
+        input
+            .get_mut("required")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .for_each(|names| names.retain(|name| !name.as_str().is_some_and(in_path)));
+        described["requestBody"] =
+            json!({ "required": schema::required(&input).next().is_some(), "content": as_json(Some(&input)) });
+    }
+    described
+}

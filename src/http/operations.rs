@@ -1,0 +1,99 @@
+//! Routes for operators and other programs: probes, metrics, status, the API description and exports.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Extension, Json, Router,
+    extract::RawQuery,
+    http::header::CONTENT_TYPE,
+    response::{IntoResponse, Response},
+    routing::get,
+};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{App, State, openapi};
+use crate::{
+    error::{Kind, Result},
+    health::{self, Check},
+    registry::{Caller, to_result},
+    time,
+    tokens::Scope,
+};
+
+pub const TASKS_ICS: &str = "/api/v1/tasks.ics";
+
+/// They say nothing but "yes" or "no", so they need no token and answer under any host name.
+pub fn probes() -> Router<Arc<App>> {
+    let ready = async |app: State| match tokio::time::timeout(Duration::from_secs(3), app.services().db.ping()).await {
+        Ok(Ok(())) => Ok(Json(json!({ "status": "ready" }))),
+        _ => Err(Kind::Unavailable.error("the database does not answer")),
+    };
+    Router::new().route("/healthz", get(async || Json(json!({ "status": "ok" })))).route("/readyz", get(ready))
+}
+
+pub fn routes() -> Router<Arc<App>> {
+    let describe = async |app: State, Extension(caller)| Json(openapi::document(&app.registry.offered(&caller).await));
+    let tasks_json = async |app: State, Extension(caller)| {
+        app.registry.find(&caller, "list_tasks").await?;
+        to_result(&app.services().tasks.export().await?).map(Json)
+    };
+    Router::new()
+        .route("/metrics", get(metrics))
+        .route("/openapi.json", get(describe))
+        .route("/api/v1/me", get(me))
+        .route("/api/v1/status", get(status))
+        .route("/api/v1/tasks.json", get(tasks_json))
+        .route(TASKS_ICS, get(tasks_ics))
+}
+
+async fn metrics(app: State) -> Result<Response> {
+    let services = app.services();
+    // While the database is away the other metrics matter most, so they are served without the feeds'.
+    for feed in services.calendar.reports(&[], false).await.unwrap_or_default() {
+        services.metrics.feed(&feed.name, feed.age_seconds, feed.refreshed_at.is_some() && feed.last_error.is_none());
+    }
+    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], services.metrics.render()?)
+        .into_response())
+}
+
+/// The caller, and what this server offers them.
+#[derive(Serialize, JsonSchema)]
+pub struct Me {
+    name: String,
+    scope: Scope,
+    tools: Vec<String>,
+    /// Whether a model is set up.
+    chat: bool,
+    timezone: String,
+    public_url: Option<String>,
+    version: &'static str,
+}
+
+async fn me(app: State, Extension(caller): Extension<Caller>) -> Result<Json<Value>> {
+    let (services, tools) =
+        (app.services(), app.registry.offered(&caller).await.iter().map(|tool| tool.name.clone()).collect());
+    let (timezone, public_url) = (
+        time::zone_name(&services.zone).to_owned(),
+        services.config.server.public_url.as_ref().map(ToString::to_string),
+    );
+    let (chat, version) = (app.agent.model().is_ok(), env!("CARGO_PKG_VERSION"));
+    to_result(&Me { name: caller.name, scope: caller.scope, tools, chat, timezone, public_url, version }).map(Json)
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Status {
+    checks: Vec<Check>,
+}
+
+async fn status(app: State) -> Json<Status> {
+    let (wiki, model) = tokio::join!(health::wiki(app.services()), health::model(&app.agent));
+    Json(Status { checks: vec![wiki, model] })
+}
+
+async fn tasks_ics(app: State, Extension(caller): Extension<Caller>, RawQuery(query): RawQuery) -> Result<Response> {
+    app.registry.find(&caller, "list_tasks").await?;
+    let as_todos = query.is_some_and(|query| query.split('&').any(|pair| pair == "todos=true"));
+    Ok(([(CONTENT_TYPE, "text/calendar; charset=utf-8")], app.services().tasks.to_ics(as_todos).await?).into_response())
+}
