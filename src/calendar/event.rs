@@ -8,7 +8,7 @@ use crate::{
     config::{self, Config},
     error::{Error, Result},
     scraper::{
-        Budget, Frame, Layer, Occurrence, Series, Span,
+        Budget, CUT_OFF, Frame, Layer, Occurrence, Series, Span,
         fetch::{self, Hosts, Session, Validators},
     },
     text::quote,
@@ -121,6 +121,8 @@ pub struct Inspection {
     pub events: Vec<Event>,
     pub warnings: Vec<String>,
     pub layer: Layer,
+    #[serde(skip)]
+    pub is_cut_off: bool,
 }
 
 /// What a feed holds in a window, read now and not stored.
@@ -128,6 +130,9 @@ pub async fn inspect(feed: &config::Feed, window: &Window, config: &Config) -> R
     let (mut session, hosts) = (Session::default(), Hosts::default());
     let fetched = fetch::fetch(feed, &mut session, &hosts, &Validators::default(), super::bounds(config)).await?;
     let (mut reading, _) = fetched.ok_or_else(|| Error::internal("a first fetch was not modified"))?;
+    if reading.is_cut_off {
+        reading.warnings.loss(format!("{CUT_OFF}, so events may be missing and a refresh refuses it"));
+    }
     let (mut found, mut budget) = (vec![], Budget::new(&config.limits));
     for series in reading.series {
         if let Some(warning) = expand_into(&mut found, &series, &feed.name, window, &mut budget) {
@@ -136,5 +141,10 @@ pub async fn inspect(feed: &config::Feed, window: &Window, config: &Config) -> R
     }
     Placed::sort(&mut found);
     let events = found.into_iter().map(|event| event.show(&window.zone)).collect();
-    Ok(Inspection { events, warnings: reading.warnings.into_lines(), layer: reading.layer })
+    Ok(Inspection {
+        events,
+        warnings: reading.warnings.into_lines(),
+        layer: reading.layer,
+        is_cut_off: reading.is_cut_off,
+    })
 }

@@ -12,7 +12,7 @@ use crate::{
     config::Limits,
     db::{Param, Tx, insert_rows, placeholders, sql},
     error::{Kind, Result},
-    scraper::{Budget, Occurrence, Reading, Series, fetch::Validators},
+    scraper::{Budget, CUT_OFF, Occurrence, Reading, Series, fetch::Validators},
     text,
     time::{self, DAY, Window},
 };
@@ -54,7 +54,10 @@ pub fn plan(
     validators: Validators,
     stamp: i64,
 ) -> Result<Plan> {
-    let Reading { series: all, layer, mut warnings } = reading;
+    let Reading { series: all, layer, mut warnings, is_cut_off } = reading;
+    if is_cut_off {
+        return Err(Kind::Upstream.error(CUT_OFF));
+    }
     if all.len() > limits.occurrences_per_feed {
         return Err(Kind::TooLarge.error(format!(
             "the feed has more than {} events (`limits.occurrences_per_feed`)",

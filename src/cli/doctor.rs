@@ -12,6 +12,7 @@ use crate::{
     health::{self, Check, Verdict},
     http,
     registry::Registry,
+    scraper::CUT_OFF,
     services::Services,
     text,
     time::{self, When, Window},
@@ -53,7 +54,8 @@ async fn database(services: &Services) -> Result<String> {
 async fn feed_check(config: &Config, feed: &Feed) -> Check {
     let zone = config.zone();
     let found = calendar::inspect(feed, &Window::days(When::Day(time::now(&zone).date()), 30, &zone), config).await;
-    let summary = found.map(|found| {
+    let whole = found.and_then(|found| if found.is_cut_off { Err(Kind::Upstream.error(CUT_OFF)) } else { Ok(found) });
+    let summary = whole.map(|found| {
         let warned =
             found.warnings.first().map(|first| format!("; {} warnings, such as: {first}", found.warnings.len()));
         format!("{} events in the next 30 days{}", found.events.len(), warned.unwrap_or_default())

@@ -165,8 +165,6 @@ impl Session {
         let done = work.await;
         upkeep.abort();
         let _ = upkeep.await;
-        // Lets the leases of jobs that were cut short be handed back.
-        tokio::task::yield_now().await;
         self.close().await;
         done
     }

@@ -1,19 +1,26 @@
 //! A lock across processes that frees itself when its holder dies.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::LazyLock,
+    time::{Duration, Instant},
+};
 
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::{Db, sql};
 use crate::{error::Result, time::now_millis};
 
-const LIFETIME_MILLIS: i64 = 8_000;
-const HEARTBEAT: Duration = Duration::from_secs(2);
+/// Shorter than a query's wait for a first refresh, so that a start after a crash still answers.
+const LIFETIME_MILLIS: i64 = 4_000;
+const HEARTBEAT: Duration = Duration::from_secs(1);
+
+/// Releases of leases that were dropped, which closing the database waits for.
+pub(super) static RELEASES: LazyLock<TaskTracker> = LazyLock::new(TaskTracker::new);
 
 pub struct Lease {
-    /// Taken on release, so that dropping does not release twice.
+    /// `None` when there is nothing to release.
     claim: Option<Claim>,
-    _heartbeat: AbortOnDropHandle<()>,
+    heartbeat: Option<AbortOnDropHandle<()>>,
 }
 
 #[derive(Clone)]
@@ -24,17 +31,27 @@ struct Claim {
 }
 
 impl Claim {
-    async fn extend(&self) -> Result<bool> {
+    async fn take(&self) -> Result<bool> {
         let claim = "INSERT INTO leases (name, holder, expires_at) VALUES ($1, $2, $3)
-                     ON CONFLICT (name) DO UPDATE SET holder = $2, expires_at = $3
-                     WHERE leases.holder = $2 OR leases.expires_at < $4";
+                     ON CONFLICT (name) DO UPDATE SET holder = $2, expires_at = $3 WHERE leases.expires_at < $4";
         let now = now_millis();
-        let query = sql(claim).bind(&self.name).bind(&self.holder).bind(now + LIFETIME_MILLIS).bind(now);
-        Ok(query.run(&self.db).await? == 1)
+        Ok(sql(claim).bind_all([&self.name, &self.holder]).bind_all([now + LIFETIME_MILLIS, now]).run(&self.db).await?
+            == 1)
+    }
+
+    async fn keep(self) {
+        loop {
+            tokio::time::sleep(HEARTBEAT).await;
+            let renew = sql("UPDATE leases SET expires_at = $3 WHERE name = $1 AND holder = $2")
+                .bind_all([&self.name, &self.holder]);
+            if let Err(error) = renew.bind(now_millis() + LIFETIME_MILLIS).run(&self.db).await {
+                tracing::debug!(%error, "a lease was not renewed");
+            }
+        }
     }
 
     async fn release(self) {
-        let release = sql("DELETE FROM leases WHERE name = $1 AND holder = $2").bind(&self.name).bind(&self.holder);
+        let release = sql("DELETE FROM leases WHERE name = $1 AND holder = $2").bind_all([&self.name, &self.holder]);
         if let Err(error) = release.run(&self.db).await {
             tracing::debug!(%error, "a lease is left to expire");
         }
@@ -45,38 +62,32 @@ impl Lease {
     /// Takes the lease, waiting up to `patience` for its holder. `None` means that it is still held.
     pub async fn take(db: &Db, name: &str, patience: Duration) -> Result<Option<Self>> {
         let claim = Claim { db: db.clone(), name: name.to_owned(), holder: uuid::Uuid::new_v4().to_string() };
+        // Made first: if this future is dropped half-way, the row may have been written all the same.
+        let mut lease = Self { claim: Some(claim.clone()), heartbeat: None };
         let started = Instant::now();
-        while !claim.extend().await? {
+        while !claim.take().await? {
             if started.elapsed() >= patience {
+                lease.claim = None;
                 return Ok(None);
             }
             tokio::time::sleep(Duration::from_millis(fastrand::u64(20..100))).await;
         }
-        let beating = claim.clone();
-        let heartbeat = tokio::spawn(async move {
-            loop {
-                tokio::time::sleep(HEARTBEAT).await;
-                if let Err(error) = beating.extend().await {
-                    tracing::debug!(%error, "a lease was not renewed");
-                }
-            }
-        });
-        Ok(Some(Self { claim: Some(claim), _heartbeat: AbortOnDropHandle::new(heartbeat) }))
+        lease.heartbeat = Some(AbortOnDropHandle::new(tokio::spawn(claim.keep())));
+        Ok(Some(lease))
     }
 
     pub async fn release(mut self) {
-        let claim = self.claim.take();
-        drop(self);
-        if let Some(claim) = claim {
+        if let Some(claim) = self.claim.clone() {
             claim.release().await;
         }
+        self.claim = None;
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
         if let (Some(claim), Ok(runtime)) = (self.claim.take(), tokio::runtime::Handle::try_current()) {
-            runtime.spawn(claim.release());
+            RELEASES.spawn_on(claim.release(), &runtime);
         }
     }
 }

@@ -49,6 +49,8 @@ impl Db {
     }
 
     pub async fn close(&self) {
+        lease::RELEASES.close();
+        lease::RELEASES.wait().await;
         match self {
             Self::Sqlite { writer, readers } => {
                 readers.close().await;

@@ -69,7 +69,11 @@ pub struct Reading {
     pub series: Vec<Series>,
     pub layer: Layer,
     pub warnings: Warnings,
+    /// The calendar has no end, so events may be missing. It can be looked at, but must not replace stored ones.
+    pub is_cut_off: bool,
 }
+
+pub const CUT_OFF: &str = "the calendar is cut off: it ends without END:VCALENDAR";
 
 /// Bytes as they were fetched.
 pub struct Document {

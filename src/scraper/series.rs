@@ -151,6 +151,12 @@ impl Master {
         self.zone.as_ref().map_or(key, |zone| zone.wall(key))
     }
 
+    pub fn ends_before(&self, key: i64) -> bool {
+        self.repeats.as_ref().is_some_and(|repeats| {
+            repeats.dates.is_empty() && repeats.rules.iter().all(|rule| rule.last.is_some_and(|last| last < key))
+        })
+    }
+
     pub fn span(&self, key: i64) -> Span {
         let base = if self.length.days == 0 { key } else { self.key(self.wall(key) + self.length.days * DAY) };
         Span { frame: self.frame, start: key, end: (base + self.length.seconds).clamp(key, time::LATEST.max(key)) }

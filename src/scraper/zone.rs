@@ -73,7 +73,9 @@ impl Zone {
     /// From a name that nobody defines but that gives itself away: `/mozilla.org/…/Europe/Berlin`,
     /// Outlook's `(UTC+01:00) Amsterdam, Berlin, …`, or `GMT+5:30`.
     pub fn inferred(name: &str) -> Option<Self> {
-        let first_place = |label: &str| Some(label.split_once(')')?.1.split(',').next()?.trim().to_lowercase());
+        let first_place = |label: &str| {
+            Some(label.split_once(')')?.1.split(',').next()?.trim().to_lowercase().replace(" and ", " & "))
+        };
         let by_path = || name.rmatch_indices('/').take(3).find_map(|(slash, _)| Self::named(&name[slash + 1..]));
         let by_label = || {
             let place = first_place(name);

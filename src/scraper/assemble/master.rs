@@ -102,10 +102,10 @@ impl<'a> Builder<'a> {
     /// `moment` in the master's frame.
     fn key(&self, master: &Master, moment: &Moment) -> i64 {
         match (master.frame, &moment.clock, moment.instant()) {
-            // Exchange names an all-day instance by its local midnight, written in UTC.
+            // Exchange names an all-day instance, or the last one, by its local midnight, written in UTC.
             (Frame::Day, Clock::Utc, _) if moment.wall != moment.midnight() => {
                 let local = self.feed_zone.map(|zone| zone.wall(moment.wall)).filter(|wall| wall % DAY == 0);
-                let is_midnight_ahead = (DAY / 2..DAY - 60).contains(&(moment.wall - moment.midnight()));
+                let is_midnight_ahead = moment.wall - moment.midnight() >= DAY / 2 && moment.wall % 900 == 0;
                 local.unwrap_or(moment.midnight() + if is_midnight_ahead { DAY } else { 0 })
             }
             (Frame::Day, ..) => moment.midnight(),
@@ -143,14 +143,8 @@ impl<'a> Builder<'a> {
             // RFC 5545, 3.3.10: with a date as DTSTART, the time parts are ignored.
             (rule.hours, rule.minutes, rule.seconds) = (vec![], vec![], vec![]);
         }
-        let until = until.map(|until| match master.frame {
-            _ if until.is_day() => master.key(until.wall + DAY - 1),
-            Frame::Day => self
-                .feed_zone
-                .filter(|_| matches!(until.clock, Clock::Utc))
-                .map_or(until.wall, |zone| zone.wall(until.wall).max(until.wall)),
-            _ => self.key(master, &until),
-        });
+        let until =
+            until.map(|until| if until.is_day() { master.key(until.wall + DAY - 1) } else { self.key(master, &until) });
         // DTSTART counts as the first occurrence even when the rule would not give it.
         let (wanted, mut seen, mut last) = (rule.count.unwrap_or(2), u64::from(counts_start), master.start);
         let mut count = |time| {

@@ -2,7 +2,7 @@
 
 mod master;
 
-use std::collections::{BTreeMap, HashMap, btree_map};
+use std::collections::{BTreeMap, HashMap, HashSet, btree_map};
 
 use master::Builder;
 
@@ -40,10 +40,9 @@ pub fn assemble(entries: Vec<Entry>, zone: Option<&Zone>, warnings: &mut Warning
         let newest = masters.iter().map(|entry| entry.version).max();
         masters.retain(|entry| Some(entry.version) == newest);
         let master = masters.pop();
-        // Copies of the same version at other times are separate events whose writer reused an id.
-        let mut starts = std::collections::HashSet::new();
-        starts.extend(master.iter().map(|entry| entry.start.instant().unwrap_or(entry.start.wall)));
-        for twin in masters.into_iter().filter(|twin| starts.insert(twin.start.instant().unwrap_or(twin.start.wall))) {
+        // Copies of the same version that differ in time or title are separate events whose writer reused an id.
+        let mut seen: HashSet<String> = master.iter().filter(|_| !masters.is_empty()).map(own_mark).collect();
+        for twin in masters.into_iter().filter(|twin| seen.insert(own_mark(twin))) {
             let own_uid = format!("{uid}-{}", own_mark(&twin));
             builder.warnings.note(format!("{} is the uid of several events; each is kept", text::quote(&uid)));
             if !places.contains_key(&own_uid) {
@@ -89,6 +88,7 @@ fn series(uid: String, master: Option<Entry>, mut entries: Vec<Entry>, builder: 
         // Cancelling a series cancels its moved instances, but for one confirmed since.
         entries.retain(|entry| entry.cancelled == Some(false) && entry.version.0 >= cancelled.version.0);
     }
+    let sequence = master.as_ref().map_or(0, |master| master.version.0);
     let mut master =
         master.filter(|master| master.cancelled != Some(true)).and_then(|entry| builder.master(&uid, entry));
     let mut newest: BTreeMap<i64, Entry> = BTreeMap::new();
@@ -96,6 +96,13 @@ fn series(uid: String, master: Option<Entry>, mut entries: Vec<Entry>, builder: 
         let (id, _) = entry.replaces.as_ref()?;
         let key =
             master.as_ref().map_or_else(|| id.instant().unwrap_or(id.wall), |master| builder.instance_key(master, id));
+        // Thunderbird leaves an old copy, rule and all, behind when it shortens the series.
+        if entry.version.0 < sequence
+            && !entry.rules.is_empty()
+            && master.as_ref().is_some_and(|master| master.ends_before(key))
+        {
+            continue;
+        }
         match newest.entry(key) {
             btree_map::Entry::Occupied(known) if known.get().version > entry.version => {}
             slot => drop(slot.insert_entry(entry)),

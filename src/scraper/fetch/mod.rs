@@ -108,7 +108,7 @@ async fn linked(
     feed: &Feed,
     bounds: Bounds,
 ) -> Result<Reading> {
-    let mut all = Reading { series: vec![], layer: Layer::LinkedIcs, warnings: Warnings::default() };
+    let mut all = Reading { series: vec![], layer: Layer::LinkedIcs, warnings: Warnings::default(), is_cut_off: false };
     if links.len() > MAX_LINKS {
         all.warnings.loss(format!("the page links to {} calendars; the first {MAX_LINKS} are read", links.len()));
     }
@@ -139,6 +139,7 @@ async fn linked(
         {
             Ok(reading) => {
                 any_read = true;
+                all.is_cut_off |= reading.is_cut_off;
                 all.series.extend(reading.series.into_iter().filter(|series| uids.insert(series.uid.clone())));
                 all.warnings.incomplete += reading.warnings.incomplete;
                 reading.warnings.into_lines().into_iter().for_each(|line| all.warnings.note(line));

@@ -189,9 +189,14 @@ pub fn components<'a>(
             component.properties.push(property);
         }
     }
-    match open.first() {
-        Some((outer, _)) => {
-            Err(format!("the calendar is cut off: it ends without END:{}", crate::text::clip(&outer.name, 20)))
+    match open.last() {
+        // It ends between two events. The caller sees an unclosed calendar, and decides.
+        Some((inner, _)) if inner.name == "VCALENDAR" => {
+            close(&mut open, 0, false);
+            Ok(malformed)
+        }
+        Some((inner, _)) => {
+            Err(format!("the calendar is cut off: it ends without END:{}", crate::text::clip(&inner.name, 20)))
         }
         None => Ok(malformed),
     }

@@ -9,12 +9,15 @@ use lines::{Component, Property, components};
 use zones::Zones;
 
 use super::{
-    Details, Layer, Person, Reading, Warnings,
+    CUT_OFF, Details, Layer, Person, Reading, Warnings,
     assemble::assemble,
     entry::{Clock, End, Entry, Moment, web_link},
     zone::Zone,
 };
-use crate::text::{self, quote};
+use crate::{
+    text::{self, quote},
+    time::DAY,
+};
 
 pub fn read(bytes: &[u8], declared: &'static Encoding, zone: Option<&TimeZone>) -> Result<Reading, String> {
     let encoding = Encoding::for_bom(bytes).map_or(declared, |(encoding, _)| encoding);
@@ -30,9 +33,6 @@ pub fn read(bytes: &[u8], declared: &'static Encoding, zone: Option<&TimeZone>) 
                 (stated_zone.take().or(component.text("X-WR-TIMEZONE")), is_cut_off || !component.closed)
         }
     })?;
-    if is_cut_off {
-        return Err("the calendar is cut off: another begins before its END:VCALENDAR".to_owned());
-    }
     let feed_zone = zone.and_then(|zone| Zone::named(zone.iana_name()?)).or_else(|| zones.get(&stated_zone?));
     let mut reader = Reader { zones, warnings: Warnings::default() };
     let mut entries = vec![];
@@ -41,11 +41,19 @@ pub fn read(bytes: &[u8], declared: &'static Encoding, zone: Option<&TimeZone>) 
         Err(problem) => reader.warnings.loss(format!("{} is skipped: {problem}", name_of(&event))),
     })?;
     let mut warnings = reader.warnings;
+    if is_cut_off && entries.is_empty() {
+        return Err(CUT_OFF.to_owned());
+    }
     if let Some(line) = malformed {
         let name = encoding.name();
         warnings.note(format!("line {line} is not valid {name}, so some letters show as \u{fffd}; save the feed as UTF-8, or declare its charset"));
     }
-    Ok(Reading { series: assemble(entries, feed_zone.as_ref(), &mut warnings), layer: Layer::Ics, warnings })
+    Ok(Reading {
+        series: assemble(entries, feed_zone.as_ref(), &mut warnings),
+        layer: Layer::Ics,
+        warnings,
+        is_cut_off,
+    })
 }
 
 fn name_of(event: &Component<'_>) -> String {
@@ -86,6 +94,15 @@ impl Reader<'_> {
             entry.end = self.end(end, end.value());
             unreadable.extend(entry.end.is_none().then_some(("end", end.value())));
         }
+        // A date written with a time of zero is still a date, unless its end shows that the times are meant.
+        let says_date = event
+            .get("DTSTART")
+            .and_then(|start| start.param("VALUE"))
+            .is_some_and(|kind| kind.eq_ignore_ascii_case("DATE"));
+        if says_date && entry.start.wall % DAY == 0 && !matches!(&entry.end, Some(End::At(end)) if end.wall % DAY != 0)
+        {
+            entry.start.clock = Clock::Day;
+        }
         let rules = |name| event.all(name).filter_map(|rule| text::non_empty(rule.value())).collect();
         (entry.rules, entry.except_rules) = (rules("RRULE"), rules("EXRULE"));
         for name in ["RDATE", "EXDATE"] {
@@ -115,12 +132,7 @@ impl Reader<'_> {
     }
 
     fn moment(&mut self, property: &Property<'_>, text: &str) -> Option<Moment> {
-        let moment = Moment::parse(text)?;
-        if moment.wall == moment.midnight()
-            && property.param("VALUE").is_some_and(|kind| kind.eq_ignore_ascii_case("DATE"))
-        {
-            return Some(Moment { clock: Clock::Day, ..moment });
-        }
+        let moment = Moment::parse(text.trim_end_matches('"'))?;
         let Some(name) =
             property.param("TZID").filter(|name| !name.is_empty() && matches!(moment.clock, Clock::Floating))
         else {

@@ -93,7 +93,7 @@ impl Page<'_> {
             if self.allowance == 0 {
                 warnings.loss("the page's markup repeats too much text; some of it is not read".to_owned());
             }
-            Some(Reading { series: assemble(entries, zone, &mut warnings), layer: *layer, warnings })
+            Some(Reading { series: assemble(entries, zone, &mut warnings), layer: *layer, warnings, is_cut_off: false })
         })
     }
 

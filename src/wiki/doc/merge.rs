@@ -201,7 +201,13 @@ fn text(original: &[Node], edited: &[Node]) -> Vec<Node> {
         let was = old_starts[change.old_range().start]..old_starts[change.old_range().end];
         let now = new_starts[change.new_range().start]..new_starts[change.new_range().end];
         if change.tag() == DiffTag::Equal {
-            old[was].iter().zip(&mut new[now]).for_each(|(before, unit)| carry_over(before, unit));
+            for (before, at) in old[was].iter().zip(now) {
+                // Markdown cannot show emphasis on a space at its edge, so there a neighbour's counts.
+                let near =
+                    if before.c.is_whitespace() { at.saturating_sub(1)..new.len().min(at + 2) } else { at..at + 1 };
+                let written: Vec<&Node> = new[near].iter().flat_map(|unit| &unit.marks).copied().collect();
+                carry_over(before, &mut new[at], &written);
+            }
             continue;
         }
         let around = if was.is_empty() {
@@ -222,7 +228,7 @@ fn text(original: &[Node], edited: &[Node]) -> Vec<Node> {
     runs::join(&new)
 }
 
-fn carry_over<'a>(before: &Unit<'a>, unit: &mut Unit<'a>) {
+fn carry_over<'a>(before: &Unit<'a>, unit: &mut Unit<'a>, written: &[&Node]) {
     if before.node.text.is_none() || unit.node.text.is_none() {
         if before.node.kind == unit.node.kind
             && (unit.c == '\n' || before.node.is("mathInline") && before.node.attr("text") == unit.node.attr("text"))
@@ -231,7 +237,7 @@ fn carry_over<'a>(before: &Unit<'a>, unit: &mut Unit<'a>) {
         }
         return;
     }
-    let stays = |mark: &&Node| !is_visible(mark) || unit.marks.iter().any(|written| look_alike(mark, written));
+    let stays = |mark: &&Node| !is_visible(mark) || written.iter().any(|written| look_alike(mark, written));
     let added = unit.marks.iter().filter(|written| !before.marks.iter().any(|mark| look_alike(mark, written)));
     unit.marks = before.marks.iter().copied().filter(stays).chain(added.copied()).collect();
 }

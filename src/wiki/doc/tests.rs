@@ -1,1 +1,175 @@
+use proptest::{
+    prelude::*,
+    test_runner::{Config, RngSeed},
+};
+use serde_json::json;
 
+use super::*;
+
+fn sample() -> Node {
+    serde_json::from_str(include_str!("../../../tests/data/rich-page.json")).unwrap()
+}
+
+fn swapped(doc: &Node, from: &str, to: &str) -> Node {
+    let json = serde_json::to_string(doc).unwrap();
+    assert_eq!(json.matches(from).count(), 1, "{from}");
+    serde_json::from_str(&json.replace(from, to)).unwrap()
+}
+
+fn rewritten(doc: &Node, from: &str, to: &str) -> Node {
+    let text = markdown(&doc.content);
+    assert_eq!(text.matches(from).count(), 1, "{from} in {text}");
+    replace(doc, &text.replace(from, to), None).unwrap()
+}
+
+#[test]
+fn changing_one_word_changes_only_that_word_wherever_it_stands() {
+    let doc = sample();
+    for word in [
+        "Overview", "alpha", "anchored", "bravo", "charlie", "delta", "echo", "foxtrot", "golf", "hotel", "india",
+        "juliet", "kilo", "lima", "mike", "november", "oscar",
+    ] {
+        let want = swapped(&doc, word, "changed");
+        assert_eq!(rewritten(&doc, word, "changed"), want, "replace {word}");
+        assert_eq!(find_and_replace(&doc, word, "changed", None).unwrap(), want, "find {word}");
+    }
+}
+
+#[test]
+fn blocks_keep_their_nodes_when_moved_or_when_others_come_and_go() {
+    let doc = sample();
+    let mut blocks = doc.content.clone();
+    let diagram = blocks.iter().position(|block| block.is("drawio")).unwrap();
+    blocks[..=diagram].rotate_right(1);
+    blocks.retain(|block| !block.is("callout"));
+    let new = replace(&doc, &format!("Fresh\n\n{}", markdown(&blocks)), None).unwrap();
+    assert_eq!(new.content[1..], blocks);
+    assert_eq!(lost(&doc, &new), None);
+    assert_eq!(
+        lost(&doc, &replace(&doc, "Gone", None).unwrap()).unwrap(),
+        "1 attachment, 1 comment anchor, 1 drawio, 1 image, 1 mention, 1 status"
+    );
+}
+
+#[test]
+fn a_new_table_row_and_a_ticked_box_leave_the_rest() {
+    let doc = sample();
+    let table = |doc: &Node| doc.content.iter().find(|block| block.is("table")).unwrap().content.clone();
+    let mut rows = table(&rewritten(&doc, "| --- | --- |", "| --- | --- |\n| new | row |"));
+    assert_eq!(rows.remove(1).plain_text(), "new | row");
+    assert_eq!(rows, table(&doc));
+    assert_eq!(rewritten(&doc, "[ ]", "[x]"), swapped(&doc, "\"checked\":false", "\"checked\":true"));
+    assert_eq!(rewritten(&doc, "[Blocked]", "[Done]"), swapped(&doc, "Blocked", "Done"));
+    assert!(
+        replace(&doc, &markdown(&doc.content).replace("[Network]", "[Other]"), None)
+            .unwrap_err()
+            .message
+            .contains("not edited")
+    );
+}
+
+#[test]
+fn a_section_edit_stays_in_its_section() {
+    let doc = new_page("# A\n\none\n\n## Notes\n\ntwo\n\n# B\n\n## Notes\n\nthree[^x]\n\n[^x]: note").unwrap();
+    let section = |name| Section::named(&doc, name);
+    let after = |new: Node| markdown(&new.content).replace("\n\n", "|");
+    assert_eq!(
+        after(replace(&doc, "new", section("a").ok().as_ref()).unwrap()),
+        "# A|new|# B|## Notes|three[^1]|[^1]: note"
+    );
+    assert_eq!(
+        after(replace(&doc, "## Log\n\nnew", section("Notes (2)").ok().as_ref()).unwrap()),
+        "# A|one|## Notes|two|# B|## Log|new|[^1]: note"
+    );
+    assert_eq!(
+        after(add(&doc, "new", section("# A").ok().as_ref(), false).unwrap().0),
+        "# A|new|one|## Notes|two|# B|## Notes|three[^1]|[^1]: note"
+    );
+    assert!(
+        after(add(&doc, "new[^1]\n\n[^1]: more", None, true).unwrap().0)
+            .ends_with("three[^1]|new[^2]|[^1]: note|[^2]: more")
+    );
+    assert!(section("Notes").err().unwrap().message.contains("\"Notes (1)\", \"Notes (2)\""));
+}
+
+#[test]
+fn find_needs_exactly_one_match_and_takes_markdown_too() {
+    let doc = new_page("one **two** aaa\n\n| k | v |\n| - | - |\n| x | 1 |").unwrap();
+    let found = |find, content| {
+        find_and_replace(&doc, find, content, None)
+            .map(|new| markdown(&new.content))
+            .unwrap_or_else(|error| error.message)
+    };
+    assert!(found("aa", "b").contains("occurs 2 times"));
+    assert!(found("zebra", "b").contains("not on the page"));
+    assert!(found("one two", "one three").starts_with("one **three** aaa"));
+    assert!(found(" aaa", "").starts_with("one **two**\n"));
+    assert!(found("| x | 1 |", "| x | 1 |\n| y | 2 |").ends_with("| y | 2 |"));
+    assert!(found("1", "- 5 | 6").ends_with("| x | \\- 5 \\| 6 |"));
+}
+
+#[test]
+fn what_is_not_markdown_stays_text() {
+    for text in [
+        "<script>alert(1)</script>",
+        "from $5-$10 or ~5 to ~7",
+        "Vec<String> and the <b> tag",
+        "<div data-type=\"nonsense\">",
+    ] {
+        let doc = new_page(text).unwrap();
+        assert_eq!(doc.content, [Node::new("paragraph", vec![Node::text(text, &[])])]);
+    }
+    assert_eq!(new_page("[a](javascript:alert(1))").unwrap().content[0].content, [Node::text("a", &[])]);
+    assert!(new_page(&">".repeat(5000)).unwrap_err().message.contains("too deeply"));
+    assert!(new_page("| a |\n| - |\n| b | lost |").unwrap_err().message.contains("more cells"));
+}
+
+#[test]
+fn an_unknown_kind_keeps_its_text() {
+    let doc = json!({ "type": "doc", "content": [{ "type": "poll", "content": [{ "type": "text", "text": "Lunch?", "marks": [{ "type": "glow" }] }] }, { "type": "sticker", "attrs": { "title": "Wave" } }] });
+    let text = markdown(&serde_json::from_value::<Node>(doc).unwrap().content);
+    assert!(text.starts_with("Lunch?\n\n[Wave](# \"sticker:"), "{text}");
+}
+
+fn any_paragraph() -> impl Strategy<Value = Node> {
+    let marks = prop::sample::subsequence(vec!["bold", "italic", "strike", "underline", "code"], 0..3);
+    let run = ("([-*_`~$#>|<\\[\\]()!&;:=+.\\\\^]|1\\.|a|é| |<b>|&amp;|<br>){1,6}", marks);
+    let text = run.prop_map(|(text, marks)| Node::text(&text, &Vec::from_iter(marks.into_iter().map(Node::leaf))));
+    prop::collection::vec(prop_oneof![8 => text, 1 => Just(Node::leaf("hardBreak"))], 1..5)
+        .prop_map(|runs| Node::new("paragraph", runs))
+}
+
+fn any_block() -> impl Strategy<Value = Node> {
+    any_paragraph().prop_recursive(3, 12, 3, |inner| {
+        (any_paragraph(), prop::collection::vec(inner, 0..3), 0..6).prop_map(|(first, rest, kind)| {
+            let blocks = [vec![first.clone()], rest].concat();
+            match kind {
+                0 => Node::new("blockquote", blocks),
+                1 => Node::new("bulletList", vec![Node::new("listItem", blocks)]),
+                2 => Node::new("taskList", vec![Node::new("taskItem", blocks).with("checked", true)]),
+                3 => Node::new("heading", first.content).with("level", 2),
+                4 => Node::new("callout", blocks).with("type", "danger"),
+                _ => Node::new("table", vec![Node::new("tableRow", vec![Node::new("tableCell", vec![first])])]),
+            }
+        })
+    })
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 400, rng_seed: RngSeed::Fixed(70), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn text_that_looks_like_markdown_stays_text(block in any_block()) {
+        let letters = |node: &Node| node.plain_text().replace(char::is_whitespace, "");
+        let text = markdown(std::slice::from_ref(&block));
+        prop_assert_eq!(letters(&new_page(&text).unwrap()), letters(&block), "{}", text);
+    }
+
+    #[test]
+    fn adding_a_paragraph_by_rewriting_keeps_every_other_node(blocks in prop::collection::vec(any_block(), 1..4)) {
+        let doc = Node::new("doc", [vec![Node::new("paragraph", vec![Node::text("first", &[])])], blocks].concat());
+        let text = format!("{}\n\nlast", markdown(&doc.content));
+        let new = replace(&doc, &text, None).unwrap();
+        prop_assert!(new.content[..new.content.len() - 1] == doc.content, "{}", text);
+    }
+}

@@ -1,0 +1,20 @@
+//! Tests of the real binary, over real sockets on loopback, with a real database.
+//!
+//! With `ALMANAC_TEST_POSTGRES=postgres://…` each test gets a new PostgreSQL database instead of a SQLite file.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod access;
+mod calendar;
+mod chat;
+mod cli;
+mod durability;
+mod fetching;
+mod mcp;
+mod native;
+mod postgres;
+mod shared;
+mod support;
+mod tasks;
+mod wiki;
+mod wiki_faults;

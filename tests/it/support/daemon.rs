@@ -1,0 +1,202 @@
+//! The binary under test, with a folder and a database of its own.
+
+use std::{
+    collections::BTreeMap,
+    path::PathBuf,
+    process::{Output, Stdio},
+};
+
+use reqwest::{Method, RequestBuilder, header::HeaderMap};
+use serde_json::{Value, json};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
+    process::{Child, Command},
+};
+
+pub struct Home {
+    folder: tempfile::TempDir,
+    pub env: BTreeMap<String, String>,
+}
+
+impl Home {
+    pub async fn new() -> Self {
+        match std::env::var("ALMANAC_TEST_POSTGRES") {
+            Ok(_) => Self::on_postgres().await,
+            Err(_) => Self::on_sqlite(),
+        }
+    }
+
+    pub fn on_sqlite() -> Self {
+        let home = Self { folder: tempfile::tempdir().unwrap(), env: BTreeMap::new() };
+        let (url, path) =
+            (format!("sqlite://{}", home.path("almanac.db").display()), home.path("").display().to_string());
+        home.with("ALMANAC_DATABASE__URL", url)
+            .with("HOME", path)
+            .with("ALMANAC_TIMEZONE", "Europe/Berlin")
+            .with("ALMANAC_SERVER__LISTEN", "127.0.0.1:0")
+    }
+
+    pub async fn on_postgres() -> Self {
+        let server = std::env::var("ALMANAC_TEST_POSTGRES").expect("ALMANAC_TEST_POSTGRES names a server");
+        let (name, mut url) = (format!("test_{}", uuid::Uuid::new_v4().simple()), url::Url::parse(&server).unwrap());
+        sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}")))
+            .execute(&mut PgConnection::connect(&server).await.unwrap())
+            .await
+            .unwrap();
+        url.set_path(&name);
+        Self::on_sqlite().with("ALMANAC_DATABASE__URL", url)
+    }
+
+    pub fn with(mut self, name: &str, value: impl ToString) -> Self {
+        self.env.insert(name.to_owned(), value.to_string());
+        self
+    }
+
+    pub fn with_file(self, name: &str, content: impl AsRef<[u8]>) -> Self {
+        std::fs::write(self.path(name), content).unwrap();
+        self
+    }
+
+    pub fn with_events(self, events: &[&str]) -> Self {
+        self.with_file("feed.ics", super::ics(events)).with("CALENDAR_FEED_URL", "feed.ics")
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        self.program(env!("CARGO_BIN_EXE_almanac"), arguments)
+    }
+
+    pub fn program(&self, program: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments).env_clear().envs(&self.env).current_dir(self.folder.path()).kill_on_drop(true);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub async fn pipe(&self, arguments: &[&str], input: &str) -> Output {
+        let mut child = self.command(arguments).spawn().unwrap();
+        let mut stdin = child.stdin.take().unwrap();
+        tokio::join!(async move { drop(stdin.write_all(input.as_bytes()).await) }, child.wait_with_output()).1.unwrap()
+    }
+
+    /// Standard output of a command that must work.
+    pub async fn run(&self, arguments: &[&str]) -> String {
+        let output = self.pipe(arguments, "").await;
+        assert!(output.status.success(), "{arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    pub async fn json(&self, arguments: &[&str]) -> Value {
+        serde_json::from_str(&self.run(&[arguments, &["--json"]].concat()).await).unwrap()
+    }
+
+    /// All output of a command that must fail without panicking.
+    pub async fn fail(&self, arguments: &[&str]) -> String {
+        let output = self.pipe(arguments, "").await;
+        assert!(matches!(output.status.code(), Some(1 | 2)), "{arguments:?}: {output:?}");
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    }
+
+    pub async fn serve(&self) -> Daemon {
+        self.start(self.command(&["serve"])).await
+    }
+
+    pub async fn start(&self, mut command: Command) -> Daemon {
+        let log = self.path("log");
+        let mut child =
+            command.stderr(std::fs::File::options().create(true).append(true).open(&log).unwrap()).spawn().unwrap();
+        let line = BufReader::new(child.stdout.take().unwrap()).lines().next_line().await.unwrap();
+        let line = line.unwrap_or_else(|| panic!("no start: {}", std::fs::read_to_string(&log).unwrap()));
+        let url = line.split(' ').find(|word| word.starts_with("http://")).unwrap().to_owned();
+        Daemon { child, url, client: super::client(), token: self.env.get("ALMANAC_TOKEN").cloned() }
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(self.path("log")).unwrap()
+    }
+}
+
+/// Killed when dropped.
+pub struct Daemon {
+    pub child: Child,
+    pub url: String,
+    pub client: reqwest::Client,
+    pub token: Option<String>,
+}
+
+pub struct Reply {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub text: String,
+    pub body: Value,
+}
+
+impl Reply {
+    pub async fn to(request: RequestBuilder) -> Self {
+        Self::try_to(request).await.unwrap()
+    }
+
+    pub async fn try_to(request: RequestBuilder) -> reqwest::Result<Self> {
+        let response = request.send().await?;
+        let (status, headers, text) = (response.status().as_u16(), response.headers().clone(), response.text().await?);
+        Ok(Self { status, headers, body: serde_json::from_str(&text).unwrap_or_default(), text })
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Value {
+        assert!((200..300).contains(&self.status), "{}: {}", self.status, self.text);
+        self.body
+    }
+
+    #[track_caller]
+    pub fn refused(self, status: u16, cause: &str) -> Self {
+        assert_eq!(
+            (self.status, self.headers["content-type"].to_str().unwrap()),
+            (status, "application/problem+json"),
+            "{}",
+            self.text
+        );
+        super::has(self.body["detail"].as_str().unwrap(), cause);
+        self
+    }
+}
+
+impl Daemon {
+    /// `route` is such as `GET /healthz`.
+    pub fn request(&self, route: &str) -> RequestBuilder {
+        let (method, path) = route.split_once(' ').unwrap();
+        self.token.iter().fold(
+            self.client.request(method.parse::<Method>().unwrap(), format!("{}{path}", self.url)),
+            RequestBuilder::bearer_auth,
+        )
+    }
+
+    pub async fn get(&self, path: &str) -> Reply {
+        Reply::to(self.request(&format!("GET /api/v1{path}"))).await
+    }
+
+    pub async fn send(&self, method: &str, path: &str, body: Value) -> Reply {
+        Reply::to(self.request(&format!("{method} /api/v1{path}")).json(&body)).await
+    }
+
+    pub async fn call(&self, tool: &str, arguments: Value) -> Reply {
+        self.send("POST", &format!("/tools/{tool}"), arguments).await
+    }
+
+    /// The whole JSON-RPC answer.
+    pub async fn mcp(&self, method: &str, params: Value) -> Value {
+        Reply::to(
+            self.request("POST /mcp").json(&json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params })),
+        )
+        .await
+        .body
+    }
+
+    pub async fn kill(mut self) {
+        self.child.kill().await.unwrap();
+    }
+}

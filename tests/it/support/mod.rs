@@ -1,0 +1,57 @@
+mod daemon;
+pub mod docmost;
+pub mod model;
+pub mod site;
+
+use std::time::Duration;
+
+pub use daemon::{Daemon, Home, Reply};
+use serde_json::Value;
+
+pub fn client() -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+}
+
+/// Serves `router` on a free port for the rest of the test, and gives its address.
+pub async fn serve(router: axum::Router) -> String {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(async { axum::serve(listener, router.layer(axum::extract::DefaultBodyLimit::disable())).await });
+    url
+}
+
+/// Waits for something that happens in the background. The limit only keeps a failure from hanging.
+pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
+    for _ in 0..2400 {
+        if holds().await {
+            return;
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    panic!("never happened: {what}");
+}
+
+/// One text field of each item of a list.
+pub fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
+    list.as_array()
+        .unwrap_or_else(|| panic!("not a list: {list}"))
+        .iter()
+        .map(|item| item[field].as_str().unwrap())
+        .collect()
+}
+
+#[track_caller]
+pub fn has(text: impl ToString, part: &str) {
+    assert!(text.to_string().contains(part), "{part:?} is not in {}", text.to_string());
+}
+
+/// A calendar from events whose lines are joined by `|`.
+pub fn ics(events: &[&str]) -> String {
+    let event = |lines: &&str| format!("BEGIN:VEVENT|{lines}|END:VEVENT|");
+    format!("BEGIN:VCALENDAR|{}END:VCALENDAR|", events.iter().map(event).collect::<String>()).replace('|', "\r\n")
+}
+
+/// A day in the tests' zone, counted from today.
+pub fn day(offset: i64) -> jiff::civil::Date {
+    jiff::Timestamp::now().in_tz("Europe/Berlin").unwrap().date() + jiff::Span::new().days(offset)
+}

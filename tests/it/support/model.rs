@@ -1,0 +1,276 @@
+//! Scripted stand-ins for both providers. They refuse what the real services refuse.
+
+use std::{
+    collections::VecDeque,
+    convert::Infallible,
+    sync::{Arc, Mutex},
+};
+
+use axum::{
+    Json, Router,
+    body::Body,
+    http::{HeaderMap, StatusCode},
+    response::{IntoResponse, Response},
+    routing::{get, post},
+};
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+
+use super::Home;
+
+pub const KEY: &str = "sk-test-0123456789abcdef";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Provider {
+    Anthropic,
+    Openai,
+}
+
+#[derive(Clone)]
+pub enum Say {
+    Text(String),
+    /// Each tool with its arguments as written, after some thinking.
+    Calls(Vec<(&'static str, String)>),
+    /// The same reply, but ended by the token limit.
+    Truncated(Box<Say>),
+    /// The first half of the reply's events, and then the end of the body.
+    Cut(Box<Say>),
+    /// The first half, and then nothing for ever.
+    Stalled(Box<Say>),
+    ErrorInStream,
+    Status(u16, &'static str),
+}
+
+pub fn text(text: &str) -> Say {
+    Say::Text(text.to_owned())
+}
+
+pub fn call(tool: &'static str, arguments: Value) -> Say {
+    Say::Calls(vec![(tool, arguments.to_string())])
+}
+
+#[derive(Clone)]
+pub struct Model {
+    pub provider: Provider,
+    pub url: String,
+    script: Arc<Mutex<VecDeque<Say>>>,
+    requests: Arc<Mutex<Vec<Value>>>,
+}
+
+impl Model {
+    pub async fn start(provider: Provider) -> Self {
+        let model = Self { provider, url: String::new(), script: Arc::default(), requests: Arc::default() };
+        let (own, path) =
+            (model.clone(), if provider == Provider::Anthropic { "/v1/messages" } else { "/v1/chat/completions" });
+        let routes = Router::new()
+            .route(path, post(async move |headers: HeaderMap, Json(body): Json<Value>| own.answer(&headers, body)));
+        Self { url: super::serve(routes.route("/v1/models", get(async || Json(json!({ "data": [] }))))).await, ..model }
+    }
+
+    pub fn configure(&self, home: Home) -> Home {
+        match self.provider {
+            Provider::Anthropic => home.with("ANTHROPIC_BASE_URL", &self.url).with("ANTHROPIC_API_KEY", KEY),
+            Provider::Openai => home
+                .with("ALMANAC_LLM__PROVIDER", "openai")
+                .with("ALMANAC_LLM__BASE_URL", &self.url)
+                .with("ALMANAC_LLM__MODEL", "m")
+                .with("ALMANAC_LLM__API_KEY", KEY),
+        }
+    }
+
+    pub fn will(&self, script: impl IntoIterator<Item = Say>) {
+        *self.script.lock().unwrap() = script.into_iter().collect();
+    }
+
+    pub fn requests(&self) -> Vec<Value> {
+        self.requests.lock().unwrap().clone()
+    }
+
+    pub fn last(&self) -> Value {
+        self.requests().pop().unwrap()
+    }
+
+    fn answer(&self, headers: &HeaderMap, body: Value) -> Response {
+        let refuse = |status, message: &str| {
+            (StatusCode::from_u16(status).unwrap(), Json(json!({ "error": { "type": "error", "message": message } })))
+        };
+        let key = headers
+            .get("x-api-key")
+            .filter(|_| headers.contains_key("anthropic-version"))
+            .or(headers.get("authorization"));
+        if !key.is_some_and(|key| key.to_str().unwrap().ends_with(KEY)) {
+            return refuse(401, &format!("bad key {key:?}")).into_response();
+        }
+        if let Err(fault) =
+            if self.provider == Provider::Anthropic { check_anthropic(&body) } else { check_openai(&body) }
+        {
+            return refuse(400, fault).into_response();
+        }
+        self.requests.lock().unwrap().push(body);
+        let (mut events, hangs) = match self.script.lock().unwrap().pop_front() {
+            None => return refuse(400, "the script has ended").into_response(),
+            Some(Say::Status(status, wait)) => {
+                return ([("retry-after", wait)], refuse(status, &format!("refused {KEY}"))).into_response();
+            }
+            Some(say) => (self.events(&say, false), matches!(say, Say::Stalled(_))),
+        };
+        let line = |event: Value| match (event["type"].as_str(), event.as_str()) {
+            (Some(name), _) => format!("event: {name}\ndata: {event}\n\n"),
+            (_, done) => format!("data: {}\n\n", done.map_or(event.to_string(), str::to_owned)),
+        };
+        // Chunks that end inside lines and inside characters.
+        let bytes: Vec<u8> = events.drain(..).flat_map(|event| line(event).into_bytes()).collect();
+        let chunks =
+            stream::iter(bytes.chunks(37).map(|chunk| Ok::<_, Infallible>(chunk.to_vec())).collect::<Vec<_>>());
+        (
+            [("content-type", "text/event-stream")],
+            Body::from_stream(chunks.chain(stream::pending().take(usize::from(hangs)))),
+        )
+            .into_response()
+    }
+
+    fn events(&self, say: &Say, is_truncated: bool) -> Vec<Value> {
+        let (text, calls) = match say {
+            Say::Text(text) => (text.as_str(), &[][..]),
+            Say::Calls(calls) => ("", calls.as_slice()),
+            Say::Truncated(say) => return self.events(say, true),
+            Say::Cut(say) | Say::Stalled(say) => {
+                let all = self.events(say, false);
+                return all[..all.len() / 2].to_vec();
+            }
+            _ => {
+                return vec![
+                    json!({ "type": "error", "error": { "type": "overloaded_error", "message": "Overloaded" } }),
+                ];
+            }
+        };
+        let pieces = |text: &str| text.chars().collect::<Vec<_>>().chunks(5).map(String::from_iter).collect::<Vec<_>>();
+        let stop = usize::from(!calls.is_empty()).max(2 * usize::from(is_truncated));
+        if self.provider == Provider::Openai {
+            let delta = |delta: Value| json!({ "choices": [{ "index": 0, "delta": delta, "finish_reason": null }] });
+            let mut events: Vec<Value> =
+                pieces(text).into_iter().map(|piece| delta(json!({ "content": piece }))).collect();
+            for (index, (name, arguments)) in calls.iter().enumerate() {
+                // The same ids in every reply, as some local servers give.
+                events.push(delta(json!({ "tool_calls": [{ "index": index, "id": format!("call_{index}"), "function": { "name": name } }] })));
+                events.extend(pieces(arguments).into_iter().map(|piece| {
+                    delta(json!({ "tool_calls": [{ "index": index, "function": { "arguments": piece } }] }))
+                }));
+            }
+            events.push(
+                json!({ "choices": [{ "delta": {}, "finish_reason": (["stop", "tool_calls", "length"][stop]) }] }),
+            );
+            events.extend([
+                json!({ "choices": [], "usage": { "prompt_tokens": 100, "completion_tokens": 10 } }),
+                "[DONE]".into(),
+            ]);
+            return events;
+        }
+        let deltas = |kind: &str, field: &str, text: &str| {
+            Vec::from_iter(pieces(text).into_iter().map(|piece| json!({ "type": kind, field: piece })))
+        };
+        let thinking = [
+            deltas("thinking_delta", "thinking", "Let me look."),
+            vec![json!({ "type": "signature_delta", "signature": "sig" })],
+        ]
+        .concat();
+        let mut blocks =
+            Vec::from_iter((!calls.is_empty()).then(|| (json!({ "type": "thinking", "thinking": "" }), thinking)));
+        blocks.push((json!({ "type": "text", "text": "" }), deltas("text_delta", "text", text)));
+        for (name, arguments) in calls {
+            let start = json!({ "type": "tool_use", "id": format!("toolu_{}", uuid::Uuid::new_v4().simple()), "name": name, "input": {} });
+            blocks.push((start, deltas("input_json_delta", "partial_json", arguments)));
+        }
+        let mut events = vec![
+            json!({ "type": "message_start", "message": { "usage": { "input_tokens": 100, "output_tokens": 1 } } }),
+            json!({ "type": "ping" }),
+        ];
+        for (index, (start, deltas)) in blocks.into_iter().enumerate() {
+            events.push(json!({ "type": "content_block_start", "index": index, "content_block": start }));
+            events.extend(
+                deltas
+                    .into_iter()
+                    .map(|delta| json!({ "type": "content_block_delta", "index": index, "delta": delta })),
+            );
+            events.push(json!({ "type": "content_block_stop", "index": index }));
+        }
+        events.push(json!({ "type": "message_delta", "delta": { "stop_reason": (["end_turn", "tool_use", "max_tokens"][stop]) }, "usage": { "output_tokens": 10 } }));
+        events.push(json!({ "type": "message_stop" }));
+        events
+    }
+}
+
+fn require(holds: bool, fault: &'static str) -> Result<(), &'static str> {
+    if holds { Ok(()) } else { Err(fault) }
+}
+
+fn check_anthropic(body: &Value) -> Result<(), &'static str> {
+    require(
+        body["max_tokens"].is_u64() && body.get("temperature").is_none(),
+        "max_tokens is required, and temperature is unknown",
+    )?;
+    let (messages, mut open, mut seen) = (body["messages"].as_array().unwrap(), vec![], vec![]);
+    require(
+        messages[0]["role"] == "user" && messages[messages.len() - 1]["role"] == "user",
+        "the first and last messages must be the user's",
+    )?;
+    for message in messages {
+        let blocks = message["content"].as_array().unwrap();
+        require(!blocks.is_empty(), "a message is empty")?;
+        let results: Vec<&Value> = blocks.iter().map_while(|block| block.get("tool_use_id")).collect();
+        require(
+            results.len() == open.len() && open.drain(..).all(|id| results.contains(&id)),
+            "each tool_use needs its tool_result, first in the next message",
+        )?;
+        for block in &blocks[results.len()..] {
+            match block["type"].as_str().unwrap() {
+                "text" => require(!block["text"].as_str().unwrap().trim().is_empty(), "a text block is empty")?,
+                "thinking" => require(
+                    *block == json!({ "type": "thinking", "thinking": "Let me look.", "signature": "sig" }),
+                    "thinking was changed",
+                )?,
+                "tool_use" => {
+                    require(
+                        block["input"].is_object() && !seen.contains(&&block["id"]),
+                        "a tool_use needs an object and its own id",
+                    )?;
+                    require(blocks[0]["type"] == "thinking", "thinking was dropped")?;
+                    open.push(&block["id"]);
+                    seen.push(&block["id"]);
+                }
+                _ => return Err("a stray block"),
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check_openai(body: &Value) -> Result<(), &'static str> {
+    let (mut open, mut previous): (Vec<&Value>, _) = (vec![], &Value::Null);
+    for message in body["messages"].as_array().unwrap() {
+        if message["role"] == "tool" {
+            open.remove(
+                open.iter().position(|id| **id == message["tool_call_id"]).ok_or("a tool message answers no call")?,
+            );
+        } else {
+            require(
+                open.is_empty() && message["role"] != *previous,
+                "a call is unanswered, or roles do not alternate",
+            )?;
+            let calls = message["tool_calls"].as_array().map_or(&[][..], Vec::as_slice);
+            require(
+                message["content"].as_str().is_some_and(|text| !text.is_empty()) || !calls.is_empty(),
+                "a message is empty",
+            )?;
+            require(
+                calls
+                    .iter()
+                    .all(|call| serde_json::from_str::<Value>(call["function"]["arguments"].as_str().unwrap()).is_ok()),
+                "arguments are not JSON",
+            )?;
+            open.extend(calls.iter().map(|call| &call["id"]));
+        }
+        previous = &message["role"];
+    }
+    require(open.is_empty(), "a call is unanswered")
+}
