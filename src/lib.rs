@@ -13,6 +13,9 @@ mod config;
 mod db;
 mod docmost;
 mod error;
+#[cfg(any(fuzzing, test))]
+#[doc(hidden)]
+pub mod fuzz;
 mod health;
 mod http;
 mod llm;
@@ -30,6 +33,7 @@ mod tools;
 mod wiki;
 
 /// Runs the command line with this process's arguments.
+#[cfg(not(fuzzing))]
 pub fn run() -> std::process::ExitCode {
     cli::run()
 }
