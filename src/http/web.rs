@@ -15,7 +15,20 @@ macro_rules! files {
 }
 
 pub fn routes() -> Router<Arc<App>> {
-    let files = files!["index.html"];
+    let files = files![
+        "index.html",
+        "icon.svg",
+        "base.css",
+        "views.css",
+        "app.js",
+        "api.js",
+        "dom.js",
+        "agenda.js",
+        "tasks.js",
+        "chat.js",
+        "markdown.js",
+        "status.js"
+    ];
     files.into_iter().fold(Router::new(), |router, (name, text)| {
         let (path, kind) = match name.rsplit('.').next() {
             Some("html") => ("/".to_owned(), "text/html; charset=utf-8"),

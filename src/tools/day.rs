@@ -68,6 +68,8 @@ pub async fn today(cx: Context, args: Today) -> Result<Day> {
 pub struct GetBriefing {
     /// A date or a phrase such as `tomorrow`. Default: today.
     day: Option<String>,
+    /// False leaves the wiki out.
+    pages: Option<bool>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -91,7 +93,7 @@ pub async fn briefing(cx: Context, args: GetBriefing) -> Result<Briefing> {
     let date = When::parse("day", args.day.as_deref().unwrap_or("today"), &cx.zone)?.day(&cx.zone);
     let (mut day, clashes) = day(&cx, date, &cx.zone).await?;
     let mut pages: Vec<Related> = vec![];
-    if let Some(wiki) = cx.wiki.as_ref().filter(|_| cx.may_show("docmost_search")) {
+    if let Some(wiki) = cx.wiki.as_ref().filter(|_| args.pages != Some(false) && cx.may_show("docmost_search")) {
         let titles: Vec<&String> = day
             .events
             .iter()
