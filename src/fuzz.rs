@@ -81,8 +81,8 @@ mod tests {
     /// The seeds, and each input that a fuzzer ever found fault with.
     #[test]
     fn every_seed_passes() {
-        let targets: [(&str, fn(&[u8])); 5] = [
-            ("ics", super::feed),
+        let targets = [
+            ("ics", super::feed as fn(&[u8])),
             ("html", super::feed),
             ("rule", super::rule),
             ("phrase", super::phrase),

@@ -3,6 +3,7 @@
 //! The product is the `almanac` binary; this library's only public item runs it. `docs/architecture.md` maps the modules.
 
 #![forbid(unsafe_code)]
+#![cfg_attr(fuzzing, allow(dead_code, unused_imports))]
 
 mod agent;
 mod background;

@@ -143,7 +143,7 @@ impl Log {
 
     /// The messages that fit in `tokens`. Whole turns go first, oldest first, so a call never loses its result.
     /// If the present turn is too long alone, its older results give up their content.
-    pub fn messages(&self, tokens: usize) -> Vec<Message<'_>> {
+    pub fn messages<'a>(&'a self, tokens: usize) -> Vec<Message<'a>> {
         let size = |entry: &Entry| match entry {
             Entry::User { text, .. } | Entry::Result { content: text, .. } => text.len() + 60,
             Entry::Assistant(blocks) => serde_json::to_vec(blocks).map_or(0, |json| json.len()),
@@ -163,8 +163,8 @@ impl Log {
         }
         let newest = self.entries.iter().rposition(|entry| matches!(entry, Entry::Assistant(_))).unwrap_or(0);
         let mut over = (total - dropped).saturating_sub(room);
-        let message = |(at, entry)| match entry {
-            &Entry::User { ref text, .. } => Some(Message::User(text)),
+        let message = |(at, entry): (usize, &'a Entry)| match entry {
+            Entry::User { text, .. } => Some(Message::User(text)),
             Entry::Assistant(blocks) => Some(Message::Assistant(blocks)),
             Entry::Result { id, content, is_error, .. } => {
                 let is_left_out = over > 0 && at < newest && content.len() > LEFT_OUT.len();

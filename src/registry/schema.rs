@@ -34,7 +34,7 @@ fn simplify(schema: &mut schemars::Schema) {
         *description = crate::text::one_line(description);
     }
     let is_empty = |value: &Value| value.is_null() || value.as_array().is_some_and(Vec::is_empty);
-    schema.retain(|key, value| !matches!(key.as_str(), "format" | "title") && !(key == "default" && is_empty(value)));
+    schema.retain(|key, value| !(matches!(key.as_str(), "format" | "title") || key == "default" && is_empty(value)));
 }
 
 pub fn properties(schema: &Schema) -> impl Iterator<Item = (&String, &Value)> {

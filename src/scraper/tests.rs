@@ -127,7 +127,8 @@ fn overrides_move_cancel_and_change_the_future() {
 fn rules_end_where_their_writers_meant() {
     assert_eq!(starts(&["DTSTART:20270104T090000|RRULE:FREQ=WEEKLY;BYDAY=WE;COUNT=2"]), "01-04T09:00 01-06T09:00");
     assert_eq!(starts(&["DTSTART:20270104T220000|RRULE:FREQ=DAILY;UNTIL=20270105"]), "01-04T22:00 01-05T22:00");
-    assert_eq!(starts(&["DTSTART:20270104|RRULE:FREQ=DAILY;UNTIL=20270104T230000Z"]), "01-04 01-05");
+    let local_midnight = ics(&["DTSTART:20270104|RRULE:FREQ=DAILY;UNTIL=20270104T230000Z"]);
+    assert_eq!(year(local_midnight.replace("END:VCALENDAR", "X-WR-TIMEZONE:Europe/Berlin\nEND:VCALENDAR")).len(), 2);
     assert_eq!(starts(&["DTSTART:20270104|RRULE:FREQ=DAILY;UNTIL=20270104T235959Z"]), "01-04");
     assert_eq!(starts(&["DTSTART:20270104|RRULE:FREQ=DAILY;UNTIL=20270101"]), "");
     assert_eq!(starts(&["DTSTART:20270104|RRULE:FREQ=DAILY;COUNT=4|EXRULE:FREQ=DAILY;INTERVAL=2"]), "01-05 01-07");

@@ -5,13 +5,16 @@ mod index;
 mod read;
 mod search;
 mod sync;
+mod trash;
+mod undo;
 mod write;
 
 use doc::Node;
 use index::Index;
 pub use read::{PageList, PageText, SpaceList};
 pub use search::Found;
-pub use write::{Mode, Saved, Trashed, Update};
+pub use trash::Trashed;
+pub use write::{Mode, Saved, Update};
 
 use crate::{
     config::{self, Interval},

@@ -78,7 +78,16 @@ impl Wiki {
 
     /// Ranks, asks DocMost about each result, mends the index where it was behind, and ranks again.
     async fn confirmed(&self, index: &Index, query: &str, space_id: Option<&str>, limit: usize) -> Result<Vec<Found>> {
-        let live = patiently(self.client.search(query, space_id, limit)).await?;
+        let live = patiently(async {
+            match self.client.search(query, space_id, limit).await {
+                // If only this query broke DocMost's search, it can still say what we may see.
+                Err(error) if matches!(error.kind, Kind::Upstream | Kind::Invalid) => {
+                    self.client.account().await.map(|_| vec![])
+                }
+                live => live,
+            }
+        })
+        .await?;
         let (mut checked, mut behind) = (HashSet::new(), vec![]);
         for page in &live {
             checked.insert(page.id.clone());

@@ -8,11 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::{
     Page, Wiki,
     doc::{self, Node, Section},
-    every,
     read::{PARTIAL, SECTIONAL},
 };
 use crate::{
-    changes::{self, Actor, States},
+    changes::{self, Actor},
     db::Lease,
     docmost::Operation,
     error::{Error, Kind, Result},
@@ -54,41 +53,11 @@ pub struct Saved {
     warnings: Vec<String>,
 }
 
-#[derive(Serialize, JsonSchema)]
-pub struct Trashed {
-    #[serde(flatten)]
-    page: Saved,
-    /// The titles of the pages under it, which went too.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    children: Vec<String>,
-}
-
-/// A page in the audit log. One in the trash has no snapshot.
-#[derive(Serialize, Deserialize)]
-struct Snapshot {
-    title: String,
-    doc: Node,
-}
-
-impl Page {
-    fn snapshot(&self) -> Result<String> {
-        Ok(serde_json::to_string(&Snapshot { title: self.title.clone(), doc: self.doc.clone() })?)
-    }
-
-    fn states(&self, before: Option<&Self>, after: Option<&Self>) -> Result<Option<States>> {
-        Ok(Some(States {
-            target: format!("page:{}", self.id),
-            before: before.map(Self::snapshot).transpose()?,
-            after: after.map(Self::snapshot).transpose()?,
-        }))
-    }
-}
-
 fn checked_title(title: &str) -> Result<String> {
     text::non_empty(&text::one_line(title)).ok_or_else(|| Error::field("title", "must not be blank"))
 }
 
-fn no_verdict(error: Error, advice: &str) -> Error {
+pub(super) fn no_verdict(error: Error, advice: &str) -> Error {
     match error.kind {
         Kind::Upstream => Kind::Upstream
             .error(format!("{error}. The write was not sent again and may or may not have happened; {advice}"))
@@ -186,14 +155,14 @@ impl Wiki {
     }
 
     /// Keeps our own processes from editing one page at once, and reads it afresh.
-    async fn lock(&self, id: &str) -> Result<(Lease, Page)> {
+    pub(super) async fn lock(&self, id: &str) -> Result<(Lease, Page)> {
         let lease = Lease::take(&self.db, &format!("page:{id}"), Duration::from_secs(30)).await?;
         let lease =
             lease.ok_or_else(|| Kind::Conflict.error("the page is being changed by another call; try again"))?;
         Ok((lease, self.fetch(id).await?))
     }
 
-    async fn save(
+    pub(super) async fn save(
         &self,
         actor: &Actor,
         page: Page,
@@ -275,109 +244,7 @@ impl Wiki {
         })))
     }
 
-    pub async fn delete(&self, actor: &Actor, reference: &str, with_children: bool) -> Result<Trashed> {
-        let page = self.live_page("page_id", reference).await?;
-        let children = self.descendants(&page).await?;
-        if !children.is_empty() && !with_children {
-            let (title, count) = (quote(&page.title), children.len());
-            return Err(Kind::Conflict.error(format!("{title} has {count} child pages, which would go to the trash too; pass `include_children` to allow that")));
-        }
-        let (ids, children) = children.into_iter().unzip();
-        Ok(Trashed { page: self.trash(actor, page, ids).await?, children })
-    }
-
-    /// The id and title of every page under `page`.
-    async fn descendants(&self, page: &Page) -> Result<Vec<(String, String)>> {
-        let (mut found, mut pending) = (vec![], vec![page.id.clone()]);
-        while let Some(parent) = pending.pop().as_deref() {
-            for child in
-                every(
-                    |cursor| async move { self.client.children(&page.space_id, Some(parent), cursor.as_deref()).await },
-                )
-                .await?
-            {
-                pending.extend((child.has_children != Some(false) && found.len() < 10_000).then(|| child.id.clone()));
-                found.push((child.id, child.title.unwrap_or_default()));
-            }
-        }
-        Ok(found)
-    }
-
-    async fn trash(&self, actor: &Actor, page: Page, mut gone: Vec<String>) -> Result<Saved> {
-        if !self.client.has_trash(&page.space_id).await? {
-            return Err(Kind::Unavailable.error(
-                "this DocMost has no trash, so the page would be lost for good; upgrade it to 0.70.0 or later",
-            ));
-        }
-        let summary = format!("Moved page {} to the trash", quote(&page.title));
-        let change_id =
-            self.logged(actor, &summary, page.states(Some(&page), None)?, self.client.trash(&page.id)).await?;
-        gone.push(page.id.clone());
-        self.note(&[], &gone).await;
-        Ok(self.saved(Page { trashed: true, ..page }, Some(change_id), vec![]))
-    }
-
-    /// Logs a change, makes it, and takes the record back if DocMost refuses.
-    async fn logged(
-        &self,
-        actor: &Actor,
-        summary: &str,
-        states: Option<States>,
-        change: impl Future<Output = Result<()>>,
-    ) -> Result<i64> {
-        let change_id = actor.record_alone(&self.db, summary, states).await?;
-        match change.await {
-            Ok(()) => Ok(change_id),
-            Err(error) if error.kind == Kind::Upstream => Err(no_verdict(error, "read the page to see")),
-            Err(error) => changes::retract(&self.db, change_id).await.and(Err(error)),
-        }
-    }
-
-    /// Puts page `id` back as it was before a change, unless it has changed again since.
-    pub async fn revert(&self, actor: &Actor, id: &str, states: &States) -> Result<Saved> {
-        let (lease, page) = self.lock(id).await?;
-        let read = |json: &Option<String>| {
-            let snapshot = json.as_deref().map(serde_json::from_str::<Snapshot>).transpose()?;
-            Ok::<_, Error>(snapshot.map(|Snapshot { title, doc }| Page { title, doc, ..page.clone() }))
-        };
-        let (before, after) = (read(&states.before)?, read(&states.after)?);
-        let conflict = |what: &str| {
-            Err(Kind::Conflict.error(format!(
-                "the page {} {what}, and undoing would erase that; undo the later change first",
-                quote(&page.title)
-            )))
-        };
-        let saved = match before {
-            _ if after.map(|after| after.version()) != (!page.trashed).then(|| page.version()) => {
-                conflict("has changed since")
-            }
-            None if !self.descendants(&page).await?.is_empty() => conflict("has got child pages since"),
-            None => self.trash(actor, page, vec![]).await,
-            Some(_) if page.trashed => self.restore(actor, page).await,
-            Some(mut before) => {
-                // DocMost ignores a document with nothing in it.
-                before.doc.content.extend(before.doc.content.is_empty().then(|| Node::new("paragraph", vec![])));
-                self.save(actor, page, before, None).await
-            }
-        };
-        lease.release().await;
-        saved
-    }
-
-    async fn restore(&self, actor: &Actor, page: Page) -> Result<Saved> {
-        let summary = format!("Restored page {} from the trash", quote(&page.title));
-        let change_id =
-            self.logged(actor, &summary, page.states(None, Some(&page))?, self.client.restore(&page.id)).await?;
-        if let (Some(index), Ok(children)) = (&self.index, self.descendants(&page).await) {
-            let ids = children.into_iter().map(|(id, _)| id).chain([page.id.clone()]).collect();
-            self.reindex(index, ids)
-                .await
-                .unwrap_or_else(|error| tracing::warn!(%error, "restored pages were not indexed"));
-        }
-        Ok(self.saved(Page { trashed: false, ..page }, Some(change_id), vec![]))
-    }
-
-    fn saved(&self, page: Page, change_id: Option<i64>, warnings: Vec<String>) -> Saved {
+    pub(super) fn saved(&self, page: Page, change_id: Option<i64>, warnings: Vec<String>) -> Saved {
         let (url, version, trashed) = (self.url_of(&page), page.version(), page.trashed.then_some(true));
         Saved {
             page_id: page.id,

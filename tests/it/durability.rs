@@ -149,6 +149,7 @@ async fn hostile_feeds_are_bounded_under_a_memory_cap() {
     for (url, cause) in [
         (site.set("/bomb.ics", 200, &[("content-encoding", "gzip")], member.finish().unwrap()), "limits.feed_bytes"),
         (site.put("/deep.ics", (0..100_000).map(|n| format!("BEGIN:V{n}\n")).collect::<String>()), "nest more than"),
+        (site.put("/large-page.ics", "<br>".repeat(5 << 20)), "16 MiB"),
         (site.put("/deep-page.ics", "<b><div>".repeat(500_000)), "nests elements"),
         (
             site.put("/deep-json.ics", format!("<script type=application/ld+json>{}</script>", "[".repeat(100_000))),

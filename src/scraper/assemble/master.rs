@@ -102,7 +102,7 @@ impl<'a> Builder<'a> {
     /// `moment` in the master's frame.
     fn key(&self, master: &Master, moment: &Moment) -> i64 {
         match (master.frame, &moment.clock, moment.instant()) {
-            // Exchange names an all-day instance, or the last one, by its local midnight, written in UTC.
+            // Exchange names an all-day instance by its local midnight, written in UTC.
             (Frame::Day, Clock::Utc, _) if moment.wall != moment.midnight() => {
                 let local = self.feed_zone.map(|zone| zone.wall(moment.wall)).filter(|wall| wall % DAY == 0);
                 let is_midnight_ahead = moment.wall - moment.midnight() >= DAY / 2 && moment.wall % 900 == 0;
@@ -143,8 +143,13 @@ impl<'a> Builder<'a> {
             // RFC 5545, 3.3.10: with a date as DTSTART, the time parts are ignored.
             (rule.hours, rule.minutes, rule.seconds) = (vec![], vec![], vec![]);
         }
-        let until =
-            until.map(|until| if until.is_day() { master.key(until.wall + DAY - 1) } else { self.key(master, &until) });
+        let until = until.map(|until| match (master.frame, &until.clock, self.feed_zone) {
+            (_, Clock::Day, _) => master.key(until.wall + DAY - 1),
+            // RFC 5545 wants a date here. A time in UTC counts by its date, or by the feed's if that is later.
+            (Frame::Day, Clock::Utc, Some(zone)) => zone.wall(until.wall).max(until.wall),
+            (Frame::Day, ..) => until.wall,
+            _ => self.key(master, &until),
+        });
         // DTSTART counts as the first occurrence even when the rule would not give it.
         let (wanted, mut seen, mut last) = (rule.count.unwrap_or(2), u64::from(counts_start), master.start);
         let mut count = |time| {

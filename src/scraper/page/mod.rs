@@ -18,6 +18,9 @@ use super::{
 };
 use crate::text::html;
 
+/// A parsed page takes many times the memory of its source.
+const LARGEST_PAGE: usize = 16 << 20;
+
 /// A parsed page, and what its layers have to say so far.
 pub struct Page<'a> {
     html: &'a Html,
@@ -30,6 +33,9 @@ pub struct Page<'a> {
 type LayerReader = fn(&mut Page<'_>) -> Vec<Entry>;
 
 pub fn read(document: &Document, zone: Option<&TimeZone>) -> Result<Content, String> {
+    if document.bytes.len() > LARGEST_PAGE {
+        return Err(format!("the page is larger than the limit of {} MiB for web pages", LARGEST_PAGE >> 20));
+    }
     let encoding = document.charset.or_else(|| declared_charset(&document.bytes)).unwrap_or(UTF_8);
     let html = html::parse(&encoding.decode(&document.bytes).0)
         .ok_or(format!("the page nests elements more than {} deep", html::MAX_DEPTH))?;
