@@ -1,0 +1,98 @@
+"""Just enough of DocMost for the benchmarks, the evaluation and the API check. Run alone, it prints its address."""
+
+import json
+import threading
+import uuid
+from collections import Counter
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+Json = dict[str, Any]
+SPACE = {"id": "00000000-0000-4000-8000-00000000aaaa", "name": "General", "slug": "general"}
+
+
+def document(*paragraphs: str) -> Json:
+    blocks = [{"type": "paragraph", "content": [{"type": "text", "text": text}]} for text in paragraphs]
+    return {"type": "doc", "content": blocks}
+
+
+class Docmost:
+    def __init__(self) -> None:
+        self.pages: dict[str, Json] = {}
+        self.calls: Counter[str] = Counter()
+        self.is_up = True
+        wiki = self
+
+        class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+            wbufsize = -1
+
+            def do_POST(self) -> None:
+                body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+                if not wiki.is_up:
+                    self.close_connection = True
+                    return
+                reply: Json
+                try:
+                    status, reply = 200, {"data": wiki.answer(self.path.removeprefix("/api/"), body)}
+                except KeyError:
+                    status, reply = 404, {"message": "Page not found"}
+                data = json.dumps(reply).encode()
+                self.send_response(status)
+                self.send_header("content-length", str(len(data)))
+                self.end_headers()
+                self.wfile.write(data)
+
+            def log_message(self, format: str, *args: object) -> None:
+                pass
+
+        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server.server_port}"
+        threading.Thread(target=self.server.serve_forever, daemon=True).start()
+
+    def settings(self) -> dict[str, str]:
+        return {"DOCMOST_BASE_URL": self.url, "DOCMOST_API_KEY": "key"}
+
+    def stop(self) -> None:
+        self.is_up = False
+        self.server.shutdown()
+        self.server.server_close()
+
+    def add(self, title: str, content: Json, parent: str | None = None) -> Json:
+        key = str(uuid.uuid4())
+        page = {"id": key, "slugId": key[-10:], "title": title, "content": content, "parentPageId": parent}
+        self.pages[key] = page | {"spaceId": SPACE["id"], "space": SPACE, "updatedAt": now(), "deletedAt": None}
+        return self.pages[key]
+
+    def answer(self, route: str, body: Json) -> Json:
+        self.calls[route] += 1
+        if route == "pages/create":
+            return self.add(body["title"], body["content"], body.get("parentPageId"))
+        if route in ("pages/info", "pages/update", "pages/delete", "pages/restore"):
+            key = body["pageId"]
+            page = self.pages.get(key) or {page["slugId"]: page for page in self.pages.values()}[key]
+            if route == "pages/update":
+                old, new = page["content"]["content"], body.get("content", {}).get("content", [])
+                blocks = {"append": old + new, "prepend": new + old, "replace": new}.get(body.get("operation", ""), old)
+                page |= {"title": body.get("title", page["title"]), "content": {"type": "doc", "content": blocks}}
+                page["updatedAt"] = now()
+            elif route != "pages/info":
+                page["deletedAt"] = now() if route == "pages/delete" else None
+            return page
+        live = [page for page in list(self.pages.values()) if not page["deletedAt"]]
+        children = [page for page in live if page["parentPageId"] == body.get("pageId")]
+        lists: dict[str, list[Json]] = {"spaces": [SPACE], "pages/recent": live, "pages/sidebar-pages": children}
+        items, cursor = lists.get(route, []), body.get("cursor", "")
+        start = int(cursor) if cursor.isdecimal() else 0
+        meta = {"hasNextPage": start + 100 < len(items), "nextCursor": str(start + 100)}
+        return {"items": [item | {"content": None} for item in items[start : start + 100]], "meta": meta}
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+if __name__ == "__main__":
+    print(Docmost().url, flush=True)
+    threading.Event().wait()
