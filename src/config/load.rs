@@ -98,7 +98,7 @@ fn default_file() -> Option<PathBuf> {
 
 pub(super) fn read_text(path: &Path) -> Result<String, String> {
     let bytes = std::fs::read(path).map_err(|cause| format!("cannot be read: {cause}"))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 fn file_layer(path: &Path) -> Result<Figment, String> {

@@ -211,6 +211,13 @@ fn people_links_and_html_descriptions_are_read() {
 }
 
 #[test]
+fn a_made_up_uid_does_not_depend_on_how_accents_are_encoded() {
+    let uid = |title: &str| reading(ics(&[&format!("DTSTART:20270104|SUMMARY:{title}")])).unwrap().series.remove(0).uid;
+    assert_eq!(uid("Caf\u{e9}"), uid("Cafe\u{301}"));
+    assert_ne!(uid("Caf\u{e9}"), uid("Bar"));
+}
+
+#[test]
 fn each_layer_of_a_page_is_read() {
     let json = |body: &str| format!("<script type=application/ld+json>{body}</script>");
     let talk = ["03-04T09:00 03-04T10:00 Talk"];

@@ -9,7 +9,7 @@ async fn later_layers_of_settings_win() {
     let mut home =
         Home::new().await.with_file("config.toml", "\u{feff}timezone = 'Asia/Tokyo'\r\n").with("ALMANAC_TIMEZONE", "");
     assert_eq!(home.json(&["resolve-time"]).await["timezone"], "Asia/Tokyo");
-    home = home.with_file(".env", "\u{feff}export ALMANAC_TIMEZONE=\"Europe/Lisbon\"\r\n");
+    home = home.with_file(".env", "\u{feff}# zone\rexport ALMANAC_TIMEZONE=\"Europe/Lisbon\"\r\n");
     assert_eq!(home.json(&["resolve-time"]).await["timezone"], "Europe/Lisbon");
     home = home.with("ALMANAC_TIMEZONE", "UTC").with("ALMANAC_PORT", "tcp://set-by-a-platform");
     assert_eq!(home.json(&["resolve-time"]).await["timezone"], "UTC");

@@ -57,14 +57,8 @@ pub fn assemble(entries: Vec<Entry>, zone: Option<&Zone>, warnings: &mut Warning
 /// The same for an event at every refresh, wherever it stands in the feed.
 fn own_mark(entry: &Entry) -> String {
     let start = entry.start.instant().unwrap_or(entry.start.wall);
-    format!(
-        "{:016x}",
-        text::fingerprint(format!(
-            "{start}\n{}\n{}",
-            entry.details.title,
-            entry.details.location.as_deref().unwrap_or_default()
-        ))
-    )
+    let (title, place) = (&entry.details.title, entry.details.location.as_deref().unwrap_or_default());
+    format!("{:016x}", text::fingerprint(text::fold(&format!("{start}\n{title}\n{place}"))))
 }
 
 fn tidy(entry: &mut Entry, zone: Option<&Zone>) {
