@@ -12,7 +12,7 @@ use crate::{
     config::{Config, Feed},
     db::Db,
     error::{Error, Result},
-    registry::{Caller, to_result},
+    registry::{Caller, to_tree},
     time::{self, When, Window},
     tokens::{self, OWNER, Scope},
 };
@@ -46,7 +46,7 @@ pub async fn inspect(config: &Config, arguments: Inspect, json: bool) -> Result<
     let feed =
         named.unwrap_or_else(|| Feed { name: "inspect".to_owned(), url: arguments.source.into(), ..Feed::default() });
     let found = calendar::inspect(&feed, &window, config).await?;
-    if json { print_json(&found) } else { show(to_result(&found)?, false) }
+    if json { print_json(&found) } else { show(to_tree(&found)?, false) }
 }
 
 #[derive(Subcommand)]
@@ -75,7 +75,7 @@ pub async fn token(config: &Config, action: Token, json: bool) -> Result<()> {
         Token::List => {
             let row = |token: &tokens::Token| json!({ "name": token.name, "scope": token.scope(), "created": time::recorded(token.created_at, &zone), "revoked": token.revoked_at.map(|at| time::recorded(at, &zone)) });
             return show(
-                to_result(&json!({ "tokens": tokens::list(&db).await?.iter().map(row).collect::<Vec<_>>() }))?,
+                to_tree(&json!({ "tokens": tokens::list(&db).await?.iter().map(row).collect::<Vec<_>>() }))?,
                 json,
             );
         }
@@ -84,8 +84,11 @@ pub async fn token(config: &Config, action: Token, json: bool) -> Result<()> {
 }
 
 pub async fn backup(config: &Config, file: &Path) -> Result<()> {
-    Db::open(&config.database.url).await?.backup(file).await?;
-    note(&format!("Wrote {}", file.display()));
+    let db = Db::open(&config.database.url).await?;
+    db.backup(file).await?;
+    // Run with other settings than the daemon's, this would copy another database, so it says which.
+    let source = if db.has_replicas() { "PostgreSQL" } else { config.database.url.expose() };
+    note(&format!("Copied {source} to {}", file.display()));
     Ok(())
 }
 
@@ -103,5 +106,5 @@ pub async fn export_tasks(config: Config, ics: bool) -> Result<()> {
     let Session { registry, .. } = Session::open(config, false).await?;
     registry.find(&Caller::owner("cli"), "list_tasks").await?;
     let tasks = &registry.services.tasks;
-    if ics { print(&tasks.to_ics(false).await?) } else { print_json(&to_result(&tasks.export().await?)?) }
+    if ics { print(&tasks.to_ics(false).await?) } else { print_json(&to_tree(&tasks.export().await?)?) }
 }

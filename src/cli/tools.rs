@@ -118,7 +118,7 @@ pub async fn call(config: Config, name: &str, arguments: Value, json: bool) -> R
             // A failure shows in the search's own result.
             let _ = tokio::time::timeout(INDEX_PATIENCE, services.wiki()?.sync_if_due()).await;
         }
-        registry.call(&caller, name, arguments).await
+        registry.call_for_tree(&caller, name, arguments).await
     };
     let result = call.await;
     session.close().await;

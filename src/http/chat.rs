@@ -32,21 +32,21 @@ use crate::{
     agent::{Event, Request, Turn},
     error::{Error, Result},
     net,
-    registry::{Caller, prepare, schema, to_result},
+    registry::{Caller, Output, prepare, schema, to_output},
 };
 
 pub fn routes() -> Router<Arc<App>> {
     let id = |Params(mut path): Params| path.remove("conversation_id").unwrap_or_default();
     let show = async move |app: State, Extension(caller), path| {
-        to_result(&app.agent.transcript(&caller, &id(path)).await?).map(Json)
+        to_output(&app.agent.transcript(&caller, &id(path)).await?).map(Json)
     };
     let forget = async move |app: State, Extension(caller), path| {
-        to_result(&app.agent.forget(&caller, &id(path)).await?).map(Json)
+        to_output(&app.agent.forget(&caller, &id(path)).await?).map(Json)
     };
     let list = async |app: State, Extension(caller), RawQuery(query)| {
         let arguments = gather([].into(), query.as_deref(), b"")?;
         let cursor = arguments.get("cursor").and_then(Value::as_str).filter(|cursor| !cursor.is_empty());
-        to_result(&app.agent.conversations(&caller, cursor).await?).map(Json)
+        to_output(&app.agent.conversations(&caller, cursor).await?).map(Json)
     };
     Router::new()
         .route(&format!("{API}/chat"), post(chat))
@@ -94,14 +94,14 @@ fn failure(error: Error, conversation_id: Option<String>) -> Problem {
 }
 
 /// The turn runs in a task of its own, so that it can store what it did after its client has gone.
-fn start(app: &App, mut turn: Turn) -> (JoinHandle<Result<Value>>, DropGuard) {
+fn start(app: &App, mut turn: Turn) -> (JoinHandle<Result<Output>>, DropGuard) {
     turn.cancel = app.stopping.child_token();
     let guard = turn.cancel.clone().drop_guard();
-    (app.registry.work.spawn(async move { to_result(&turn.run().await?) }.in_current_span()), guard)
+    (app.registry.work.spawn(async move { to_output(&turn.run().await?) }.in_current_span()), guard)
 }
 
 fn event(name: &str, data: &impl Serialize) -> Result<sse::Event, Infallible> {
-    Ok(sse::Event::default().event(name).data(to_result(data).unwrap_or_default().to_string()))
+    Ok(sse::Event::default().event(name).data(to_output(data).unwrap_or_default().get()))
 }
 
 async fn streamed(app: &App, caller: &Caller, request: Request) -> Result<Response> {

@@ -9,7 +9,7 @@ use tracing::Instrument;
 use crate::{
     db::{Db, Lease, sql},
     error::{Error, Kind, Result},
-    registry::{Caller, Registry},
+    registry::{Caller, Output, Registry},
     text,
     time::{DAY, now_millis},
 };
@@ -44,8 +44,8 @@ impl Claim {
 pub async fn once(
     registry: &Registry,
     claim: Option<Claim>,
-    write: impl Future<Output = Result<Value>> + Send + 'static,
-) -> Result<Value> {
+    write: impl Future<Output = Result<Output>> + Send + 'static,
+) -> Result<Output> {
     let Some(claim) = claim else { return write.await };
     let db = registry.services.db.clone();
     let run = async move {
@@ -60,7 +60,7 @@ pub async fn once(
     registry.work.spawn(run.in_current_span()).await?
 }
 
-async fn replay_or_run(db: &Db, claim: &Claim, write: impl Future<Output = Result<Value>>) -> Result<Value> {
+async fn replay_or_run(db: &Db, claim: &Claim, write: impl Future<Output = Result<Output>>) -> Result<Output> {
     let mut tx = db.write("replies").await?;
     sql("DELETE FROM replies WHERE made_at < $1").bind(now_millis() - KEPT_MILLIS).run(&mut tx).await?;
     let known = sql("SELECT request, reply FROM replies WHERE request_key = $1")
@@ -82,9 +82,7 @@ async fn replay_or_run(db: &Db, claim: &Claim, write: impl Future<Output = Resul
 
     let result = write.await;
     let settle = match &result {
-        Ok(reply) => {
-            sql("UPDATE replies SET reply = $2 WHERE request_key = $1").bind_all([&claim.key, &reply.to_string()])
-        }
+        Ok(reply) => sql("UPDATE replies SET reply = $2 WHERE request_key = $1").bind_all([&claim.key, reply.get()]),
         // The write gave no verdict, so its key stays spent.
         Err(error) if error.may_have_happened => return result,
         Err(_) => sql("DELETE FROM replies WHERE request_key = $1").bind(&claim.key),

@@ -29,8 +29,8 @@ use tokio::sync::mpsc;
 
 use super::{App, State};
 use crate::{
-    error::{Kind, Result},
-    mcp::{self, Server},
+    error::{Error, Kind, Result},
+    mcp::{self, Server, Slot},
     registry::Caller,
 };
 
@@ -67,7 +67,7 @@ async fn streamable(service: &Service, mut parts: Parts, body: Bytes) -> Respons
         return refuse(ErrorCode::PARSE_ERROR, "the message is not JSON");
     }
     if !body.trim_ascii_start().starts_with(b"[") {
-        return service.handle(Request::from_parts(parts, Body::from(body))).await.into_response();
+        return one(service, parts, body.into()).await.into_response();
     }
     // Revision 2025-03-26 has batches, which rmcp does not take.
     let Some(batch) =
@@ -77,14 +77,10 @@ async fn streamable(service: &Service, mut parts: Parts, body: Bytes) -> Respons
     };
     let mut answers = vec![];
     for message in batch {
-        let response = service.handle(Request::from_parts(parts.clone(), Body::from(message.to_string()))).await;
+        let response = one(service, parts.clone(), message.to_string().into()).await.into_response();
         if response.status() != StatusCode::ACCEPTED {
             let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
-            let body = if is_json {
-                axum::body::to_bytes(Body::new(response.into_body()), usize::MAX).await.ok()
-            } else {
-                None
-            };
+            let body = if is_json { axum::body::to_bytes(response.into_body(), usize::MAX).await.ok() } else { None };
             let refusal = || {
                 mcp::stream::error(
                     &message["id"],
@@ -96,6 +92,18 @@ async fn streamable(service: &Service, mut parts: Parts, body: Bytes) -> Respons
         }
     }
     if answers.is_empty() { StatusCode::ACCEPTED.into_response() } else { Json(answers).into_response() }
+}
+
+async fn one(service: &Service, mut parts: Parts, message: Body) -> Result<Response> {
+    let slot = Slot::default();
+    parts.extensions.insert(slot.clone());
+    let response = service.handle(Request::from_parts(parts, message)).await.into_response();
+    if !slot.is_filled() {
+        return Ok(response);
+    }
+    let (head, reply) = response.into_parts();
+    let reply = axum::body::to_bytes(reply, usize::MAX).await.map_err(Error::internal)?;
+    Ok(Response::from_parts(head, slot.complete(&reply)?.into()))
 }
 
 /// The open `/sse` streams, each with who opened it. They live in this process, as their connections do.

@@ -11,13 +11,13 @@ use axum::{
 };
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{App, State, openapi};
 use crate::{
     error::{Kind, Result},
     health::{self, Check},
-    registry::{Caller, to_result},
+    registry::{Caller, Output, to_output},
     time,
     tokens::Scope,
 };
@@ -37,7 +37,7 @@ pub fn routes() -> Router<Arc<App>> {
     let describe = async |app: State, Extension(caller)| Json(openapi::document(&app.registry.offered(&caller).await));
     let tasks_json = async |app: State, Extension(caller)| {
         app.registry.find(&caller, "list_tasks").await?;
-        to_result(&app.services().tasks.export().await?).map(Json)
+        to_output(&app.services().tasks.export().await?).map(Json)
     };
     Router::new()
         .route("/metrics", get(metrics))
@@ -71,7 +71,7 @@ pub struct Me {
     version: &'static str,
 }
 
-async fn me(app: State, Extension(caller): Extension<Caller>) -> Result<Json<Value>> {
+async fn me(app: State, Extension(caller): Extension<Caller>) -> Result<Json<Output>> {
     let (services, tools) =
         (app.services(), app.registry.offered(&caller).await.iter().map(|tool| tool.name.clone()).collect());
     let (timezone, public_url) = (
@@ -79,7 +79,7 @@ async fn me(app: State, Extension(caller): Extension<Caller>) -> Result<Json<Val
         services.config.server.public_url.as_ref().map(ToString::to_string),
     );
     let (chat, version) = (app.agent.model().is_ok(), env!("CARGO_PKG_VERSION"));
-    to_result(&Me { name: caller.name, scope: caller.scope, tools, chat, timezone, public_url, version }).map(Json)
+    to_output(&Me { name: caller.name, scope: caller.scope, tools, chat, timezone, public_url, version }).map(Json)
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -15,7 +15,7 @@ use serde_json::{Map, Value};
 use super::{API, App, State, idempotency};
 use crate::{
     error::{Error, Kind, Result},
-    registry::{Caller, Effect, Registry, Tool},
+    registry::{Caller, Effect, Output, Registry, Tool},
 };
 
 /// Any tool by name, which is the only route that mounted tools have.
@@ -59,7 +59,7 @@ async fn call(
     name: &str,
     arguments: Map<String, Value>,
     headers: &HeaderMap,
-) -> Result<Value> {
+) -> Result<Output> {
     let registry = app.registry.clone();
     if registry.find(&caller, name).await?.effect == Effect::Read {
         return registry.call(&caller, name, arguments.into()).await;

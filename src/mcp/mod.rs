@@ -2,6 +2,7 @@
 
 mod prompts;
 mod resources;
+mod slot;
 pub mod stream;
 
 use std::{
@@ -16,6 +17,7 @@ use rmcp::{
     model::{self, CacheScope, CallToolResult, ContentBlock, ErrorCode, PaginatedRequestParams, SubscriptionFilter},
     service::{RequestContext, SubscriptionContext},
 };
+pub use slot::Slot;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
@@ -134,16 +136,17 @@ impl ServerHandler for Server {
             Err(error) if error.kind == Kind::NotFound => return Err(ErrorData::invalid_params(error.message, None)),
             _ => self.registry.call(&caller, &params.name, params.arguments.unwrap_or_default().into()).await,
         };
-        Ok(match result {
-            Ok(value) => {
-                let mut result = CallToolResult::success(vec![ContentBlock::text(
-                    serde_json::to_string(&value).map_err(Error::from)?,
-                )]);
-                result.structured_content = Some(value);
-                result.into()
+        let slot = request.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Slot>());
+        Ok(match (result, slot) {
+            (Ok(output), Some(slot)) => slot.hold(output),
+            (Ok(output), None) => {
+                let mut result = CallToolResult::success(vec![ContentBlock::text(output.get())]);
+                result.structured_content = Some(serde_json::from_str(output.get()).map_err(Error::from)?);
+                result
             }
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.message)]).into(),
-        })
+            (Err(error), _) => CallToolResult::error(vec![ContentBlock::text(error.message)]),
+        }
+        .into())
     }
 
     async fn list_resources(

@@ -68,7 +68,7 @@ pub async fn read(registry: &Registry, caller: &Caller, uri: &str) -> Result<Val
     for tool in resource.tools {
         registry.find(caller, tool).await?;
     }
-    registry.call(caller, resource.tools[0], arguments).await
+    registry.call_for_tree(caller, resource.tools[0], arguments).await
 }
 
 /// Notices changes by reading again, which also catches those of other processes, and midnight.

@@ -2,15 +2,17 @@
 
 mod arguments;
 mod mounted;
+mod output;
 pub mod schema;
 mod tool;
 
 use std::{ops::Deref, sync::Arc, time::Instant};
 
 pub use arguments::prepare;
+pub use output::{Output, to_output, to_tree};
 use serde_json::Value;
 use tokio_util::task::TaskTracker;
-pub use tool::{Effect, Part, Tool, to_result};
+pub use tool::{Effect, Part, Tool};
 use tracing::Instrument;
 
 use crate::{
@@ -137,7 +139,12 @@ impl Registry {
         Err(Kind::Forbidden.error(format!("`{name}` {refusal}")))
     }
 
-    pub async fn call(&self, caller: &Caller, name: &str, arguments: Value) -> Result<Value> {
+    /// [`Self::call`], for a caller that reads the result itself.
+    pub async fn call_for_tree(&self, caller: &Caller, name: &str, arguments: Value) -> Result<Value> {
+        Ok(serde_json::from_str(self.call(caller, name, arguments).await?.get())?)
+    }
+
+    pub async fn call(&self, caller: &Caller, name: &str, arguments: Value) -> Result<Output> {
         let tool = self.find(caller, name).await?;
         let (services, actor) = (self.services.clone(), Arc::new(Actor::new(&caller.name, caller.surface, name)));
         let is_read = tool.effect == Effect::Read;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Context, Effect, Tool};
+use super::{Context, Effect, Output, Tool};
 use crate::{
     docmost::Native,
     error::{Error, Result},
@@ -44,7 +44,7 @@ pub async fn tools(services: &Services, catalog: &[Arc<Tool>]) -> Vec<Arc<Tool>>
     tools
 }
 
-async fn call(context: Context, name: String, arguments: Value) -> Result<Value> {
+async fn call(context: Context, name: String, arguments: Value) -> Result<Output> {
     let native = native(&context).ok_or_else(|| Error::internal("a mounted tool has no server"))?;
     let result = native.call(&name, serde_json::from_value(arguments)?).await?;
     let text =
@@ -52,9 +52,6 @@ async fn call(context: Context, name: String, arguments: Value) -> Result<Value>
     if result.is_error == Some(true) {
         return Err(native.refusal(&text));
     }
-    Ok(result
-        .structured_content
-        .or_else(|| serde_json::from_str(&text).ok())
-        .filter(Value::is_object)
-        .unwrap_or_else(|| json!({ "text": text })))
+    let object = result.structured_content.or_else(|| serde_json::from_str(&text).ok()).filter(Value::is_object);
+    Ok(serde_json::value::to_raw_value(&object.unwrap_or_else(|| json!({ "text": text })))?)
 }

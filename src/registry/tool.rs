@@ -8,8 +8,9 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{
-    Context, arguments,
+    Context, Output, arguments,
     schema::{self, Schema},
+    to_output,
 };
 use crate::error::{Kind, Result};
 
@@ -29,7 +30,7 @@ pub enum Part {
     Wiki,
 }
 
-type Run = Box<dyn Fn(Context, Value) -> BoxFuture<'static, Result<Value>> + Send + Sync>;
+type Run = Box<dyn Fn(Context, Value) -> BoxFuture<'static, Result<Output>> + Send + Sync>;
 
 pub struct Tool {
     pub name: String,
@@ -61,11 +62,11 @@ impl Tool {
         let mut input = schema::of::<I>();
         let description =
             input.shift_remove("description").and_then(|text| Some(text.as_str()?.to_owned())).unwrap_or_default();
-        let run = move |context, arguments| -> BoxFuture<'static, Result<Value>> {
+        let run = move |context, arguments| -> BoxFuture<'static, Result<Output>> {
             Box::pin(async move {
                 let arguments = serde_json::from_value(arguments)
                     .map_err(|cause| Kind::Invalid.error(format!("the arguments do not fit: {cause}")))?;
-                to_result(&function(context, arguments).await?)
+                to_output(&function(context, arguments).await?)
             })
         };
         let (route, input) = (route.split_once(' '), Arc::new(input));
@@ -109,26 +110,7 @@ impl Tool {
         }
     }
 
-    pub(super) fn run(&self, context: Context, arguments: Value) -> BoxFuture<'static, Result<Value>> {
+    pub(super) fn run(&self, context: Context, arguments: Value) -> BoxFuture<'static, Result<Output>> {
         (self.run)(context, arguments)
     }
-}
-
-/// A result as JSON, with its empty fields left out.
-pub fn to_result(output: &impl Serialize) -> Result<Value> {
-    fn prune(value: &mut Value) {
-        match value {
-            Value::Object(fields) => {
-                if fields.values().any(Value::is_null) {
-                    fields.retain(|_, field| !field.is_null());
-                }
-                fields.values_mut().for_each(prune);
-            }
-            Value::Array(items) => items.iter_mut().for_each(prune),
-            _ => {}
-        }
-    }
-    let mut value = serde_json::to_value(output)?;
-    prune(&mut value);
-    Ok(value)
 }

@@ -41,6 +41,7 @@ pub struct Events {
     from: Option<String>,
     to: Option<String>,
     events: Arc<[Event]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     next_cursor: Option<String>,
     /// Why events may be missing or out of date.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

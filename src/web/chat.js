@@ -50,7 +50,7 @@ export async function chat(me, [opened]) {
     return h(
       "div",
       { class: "approval" },
-      h("strong", {}, "This needs your approval"),
+      h("strong", {}, "Allow this?"),
       approval.calls.map((call) => h("div", {}, code(call.tool), call.target && ` on “${call.target}”`, h("pre", {}, JSON.stringify(call.arguments, null, 2)))),
       h("div", { class: "choices" }, button("Approve", decide(true), { class: "danger" }), button("Decline", decide(false))),
     );

@@ -101,7 +101,7 @@ test("chat shows steps, sources, the inferred flag and approvals, and outside te
   await page.locator(".earlier li").waitFor();
   await page.getByLabel("Message").fill("Delete the task");
   await press("Send");
-  await see("needs your approval");
+  await see("Allow this?");
   await shoot("chat");
   assert.equal(await page.locator("main img, main a[href^='javascript']").count(), 0);
   await page.reload();

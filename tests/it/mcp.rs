@@ -99,6 +99,20 @@ async fn a_bad_argument_is_a_tool_error_and_an_unknown_tool_a_protocol_error() {
 }
 
 #[tokio::test]
+async fn a_results_text_and_structure_agree_whatever_it_holds() {
+    let home = Home::new().await;
+    let (daemon, tricky) = (home.serve().await, "\"content\":[] :null \\ é");
+    let call = json!({ "jsonrpc": "2.0", "id": tricky, "method": "tools/call", "params": { "name": "create_task", "arguments": { "title": tricky } } });
+    let reply = Reply::to(daemon.request("POST /mcp").json(&call)).await.ok();
+    let text: Value = serde_json::from_str(reply["result"]["content"][0]["text"].as_str().unwrap()).unwrap();
+    assert_eq!(
+        [&reply["id"], &text["title"], &text],
+        [&json!(tricky), &json!(tricky), &reply["result"]["structuredContent"]]
+    );
+    assert!(text.get("due").is_none());
+}
+
+#[tokio::test]
 async fn switches_hold_on_every_surface() {
     let home = Home::new()
         .await

@@ -1,7 +1,7 @@
 //! Runs a model's tool calls, or holds them for approval.
 
 use futures_util::future::join_all;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Turn;
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
     changes,
     error::{Kind, Result},
     llm::Call,
-    registry::Effect,
+    registry::{Effect, Output},
 };
 
 const LONGEST_RESULT: usize = 60_000;
@@ -56,7 +56,12 @@ impl Turn {
     async fn propose(&self, call: &Call) -> Proposal {
         let arguments = call.parsed().unwrap_or_default();
         let title = async |tool: &str, key: &str| {
-            let found = self.agent.registry.call(&self.caller, tool, json!({ key: arguments.get(key)? })).await.ok()?;
+            let found = self
+                .agent
+                .registry
+                .call_for_tree(&self.caller, tool, json!({ key: arguments.get(key)? }))
+                .await
+                .ok()?;
             found["title"].as_str().map(str::to_owned)
         };
         let target = match call.name.as_str() {
@@ -73,12 +78,13 @@ impl Turn {
         Proposal { id: call.id.clone(), tool: call.name.clone(), arguments, target }
     }
 
-    pub(super) fn record(&mut self, call: &Call, result: Result<Value>) {
+    pub(super) fn record(&mut self, call: &Call, result: Result<Output>) {
         let too_long = || {
             Kind::TooLarge.error("the call worked, but its result is too long to show; ask for less, with `limit`, `section` or a shorter window")
         };
-        let result = result
-            .and_then(|value| Some(value.to_string()).filter(|json| json.len() <= LONGEST_RESULT).ok_or_else(too_long));
+        let result = result.and_then(|value| {
+            Some(value.get().to_owned()).filter(|json| json.len() <= LONGEST_RESULT).ok_or_else(too_long)
+        });
         let done = step(call, result.as_ref().err().map(ToString::to_string));
         let (is_error, content) = (result.is_err(), result.unwrap_or_else(|error| error.message));
         self.log.entries.push(Entry::Result { id: call.id.clone(), tool: call.name.clone(), content, is_error });

@@ -18,7 +18,7 @@ use crate::{
     config::{self, Config},
     error::{Error, Kind, Result},
     llm::Model,
-    registry::{Caller, to_result},
+    registry::{Caller, to_tree},
     text,
 };
 
@@ -140,7 +140,7 @@ impl Chat {
         loop {
             let reply = self.turn(request).await?;
             if self.json {
-                return print_json(&to_result(&reply)?);
+                return print_json(&to_tree(&reply)?);
             }
             let Some(approval) = reply.approval else { return screen::sources(&reply.outcome) };
             if self.editor.is_none() {
