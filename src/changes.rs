@@ -36,6 +36,8 @@ impl Actor {
     /// Logs a change in the transaction that makes it, and gives its id.
     pub async fn record(&self, tx: &mut Tx, summary: &str, states: Option<States>) -> Result<i64> {
         let id = tx.next_id("changes").await?;
+        let summary =
+            &self.undoing.map_or_else(|| summary.to_owned(), |undone| format!("{summary}, undoing change {undone}"));
         let (target, before, after) =
             states.map_or((None, None, None), |states| (Some(states.target), states.before, states.after));
         sql("INSERT INTO changes (id, made_at, actor, surface, tool, summary, target, state_before, state_after)

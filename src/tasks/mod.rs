@@ -114,6 +114,7 @@ impl Tasks {
         }
         let (verb, record) = match (&before, after) {
             (None, Some(record)) => ("Created", record),
+            (Some(stored), Some(record)) if record.is_completed_since(&stored.record()?) => ("Completed", record),
             (Some(_), Some(record)) => ("Updated", record),
             (Some(stored), None) => ("Deleted", stored.record()?),
             (None, None) => return Err(unknown(id)),

@@ -206,6 +206,10 @@ impl Record {
         self.status = status;
     }
 
+    pub fn is_completed_since(&self, before: &Self) -> bool {
+        self.log.len() > before.log.len() || self.status == Status::Done && before.status != Status::Done
+    }
+
     /// The values for [`Self::TABLE`].
     pub fn row(&self, id: i64, body: &Option<String>, zone: &TimeZone) -> Vec<Param> {
         let (due_at, due_day) = match self.due {

@@ -102,6 +102,6 @@ export async function status(me) {
     "div",
     {},
     h("div", { class: "bar" }, h("h1", {}, "Status"), h("small", {}, `Almanac ${me.version}`)),
-    h("div", { class: "split even" }, h("div", {}, section("Feeds", feeds), section("Wiki and model", health)), h("div", {}, section("Activity", activity), section("Connect an assistant", connect))),
+    h("div", { class: "split even" }, h("div", {}, section("Feeds", feeds), section("Wiki and model", health), section("Connect an assistant", connect)), section("Activity", activity)),
   );
 }

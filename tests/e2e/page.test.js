@@ -78,8 +78,8 @@ test("tasks are added by keyboard, edited, completed, filtered and undone", asyn
   await page.getByRole("search").getByLabel("Status").selectOption("done");
   assert.doesNotMatch(await page.locator(".task", { hasText: "Order pie" }).innerText(), /2031/);
   await tab("Status");
-  await page.getByRole("button", { name: /^Undo: Updated task 7/ }).first().click();
-  await page.locator(".pill.undone").waitFor();
+  await page.getByRole("button", { name: /^Undo: Completed task 7/ }).first().click();
+  await see("undoing change");
   await press("Refresh team");
   await see("Refreshed team");
   await shoot("status-dark");
