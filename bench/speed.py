@@ -92,7 +92,10 @@ def peer_table() -> str:
 
 def serving() -> None:
     with ExitStack() as stack:
-        servers = [stack.enter_context(almanac(settings(CALENDAR_FEED_URL=feed(10_000))))]
+        port = free_port()
+        stack.enter_context(started([sys.executable, "-m", "http.server", "--bind", "127.0.0.1", str(port)], port))
+        url = f"http://127.0.0.1:{port}/{feed(10_000).name}"
+        servers = [stack.enter_context(almanac(settings(CALENDAR_FEED_URL=url)))]
         for program, script in ((sys.executable, "server.py"), ("node", "server.js")):
             port = free_port()
             servers.append(
@@ -162,6 +165,9 @@ def scaling() -> None:
         versions = [WORK / "a.ics", WORK / "b.ics"]
         for version, room in zip(versions, (b"Hall", b"Room"), strict=True):
             version.write_bytes(original.replace(b"LOCATION:Room", b"LOCATION:" + room))
+        # The files just written must not be flushed during the quiet run.
+        os.sync()
+        large.load(3)
         quiet, is_over, took = large.load(10), threading.Event(), list[float]()
 
         def keep_refreshing() -> None:
