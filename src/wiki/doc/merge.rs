@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
 
 use super::{
     Node,
@@ -47,12 +47,31 @@ fn keys<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> Vec<String> {
     nodes.into_iter().map(Node::signature).collect()
 }
 
+/// Among blocks that read the same, a diff may match any with any. So if comparing place by place does as well, that is used.
+fn differences(old: &[String], new: &[String], prefer_places: bool) -> Vec<DiffOp> {
+    let diff = capture_diff_slices(Algorithm::Patience, old, new);
+    let matched = |changes: &[DiffOp]| {
+        changes
+            .iter()
+            .filter(|change| change.tag() == DiffTag::Equal)
+            .map(|change| change.old_range().len())
+            .sum::<usize>()
+    };
+    let compare = |(at, (old, new))| match old == new {
+        true => DiffOp::Equal { old_index: at, new_index: at, len: 1 },
+        false => DiffOp::Replace { old_index: at, old_len: 1, new_index: at, new_len: 1 },
+    };
+    let in_place: Vec<DiffOp> = old.iter().zip(new).enumerate().map(compare).collect();
+    if old.len() == new.len() && (prefer_places || matched(&in_place) >= matched(&diff)) { in_place } else { diff }
+}
+
 /// Decides, for each edited node, which original it is or was.
 fn align(sources: &[Source<'_>], edited: Vec<Node>, originals: &Originals<'_>) -> Vec<Node> {
     let owners: Vec<usize> =
         sources.iter().enumerate().flat_map(|(n, source)| source.base.iter().map(move |_| n)).collect();
     let (old, new) = (keys(sources.iter().flat_map(|source| &source.base)), keys(&edited));
-    let changes = capture_diff_slices(Algorithm::Patience, &old, &new);
+    let is_row = sources.first().is_some_and(|first| first.node.is("tableCell") || first.node.is("tableHeader"));
+    let changes = differences(&old, &new, is_row);
     let mut origin: Vec<Option<usize>> = vec![None; edited.len()];
     let mut unused: Vec<bool> = vec![true; sources.len()];
     let first_of = |source: usize| owners.partition_point(|owner| *owner < source);
@@ -71,6 +90,10 @@ fn align(sources: &[Source<'_>], edited: Vec<Node>, originals: &Originals<'_>) -
         for (from, to) in change.old_range().zip(change.new_range()) {
             claim(owners[from], to, &mut origin, true);
         }
+    }
+    // A cell's width and colour belong to its place, wherever its text went.
+    if is_row && old.len() == new.len() {
+        (0..new.len()).for_each(|at| _ = claim(at, at, &mut origin, false));
     }
     let mut by_key: HashMap<&str, Vec<usize>> = HashMap::new();
     (0..sources.len()).for_each(|source| by_key.entry(&old[first_of(source)]).or_default().push(source));
@@ -99,12 +122,7 @@ fn align(sources: &[Source<'_>], edited: Vec<Node>, originals: &Originals<'_>) -
     }
     // What stands exactly where an original stood is its new version, however little of its text is left.
     for change in changes.iter().filter(|change| change.old_range().len() == change.new_range().len()) {
-        let is_cell = |at: &usize| {
-            edited[*at].kind.starts_with("table") && !edited[*at].is("table") && !edited[*at].is("tableRow")
-        };
-        let placed = change.old_range().zip(change.new_range()).map(|(from, to)| (0.0, owners[from], to));
-        let at = if change.new_range().all(|at| is_cell(&at)) { 0 } else { pairs.len() };
-        pairs.splice(at..at, placed);
+        pairs.extend(change.old_range().zip(change.new_range()).map(|(from, to)| (0.0, owners[from], to)));
     }
     for (_, source, at) in pairs {
         if let [base] = sources[source].base.as_slice()

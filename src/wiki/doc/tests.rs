@@ -166,6 +166,19 @@ proptest! {
     }
 
     #[test]
+    fn among_equal_cells_and_paragraphs_only_the_edited_one_changes(texts in prop::collection::vec("yes|no", 15), at in 0..15_usize, new in "yes|no|other") {
+        let page = |texts: &[String]| {
+            let paragraph = |n: usize| Node::new("paragraph", vec![Node::text(&texts[n], &[])]).with("id", format!("p{n}"));
+            let cell = |n: usize| Node::new("tableCell", vec![paragraph(n)]).with("colwidth", vec![n]);
+            let table = Node::new("table", (0..4).map(|row| Node::new("tableRow", (row * 3..row * 3 + 3).map(cell).collect())).collect());
+            Node::new("doc", [table].into_iter().chain((12..15).map(paragraph)).collect())
+        };
+        let mut edited = texts.clone();
+        edited[at] = new;
+        prop_assert!(replace(&page(&texts), &markdown(&page(&edited).content), None).unwrap() == page(&edited));
+    }
+
+    #[test]
     fn adding_a_paragraph_by_rewriting_keeps_every_other_node(blocks in prop::collection::vec(any_block(), 1..4)) {
         let doc = Node::new("doc", [vec![Node::new("paragraph", vec![Node::text("first", &[])])], blocks].concat());
         let text = format!("{}\n\nlast", markdown(&doc.content));
