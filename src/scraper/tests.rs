@@ -167,6 +167,21 @@ fn a_file_as_people_save_it_reads_as_the_clean_one() {
 }
 
 #[test]
+fn a_line_can_declare_its_own_charset() {
+    let feed = ics(&["DTSTART:20270104|SUMMARY;charset=ISO-8859-1:Müll"]);
+    assert_eq!(year(encoding_rs::WINDOWS_1252.encode(&feed).0), ["01-04 01-05 Müll"]);
+}
+
+#[test]
+fn an_event_never_links_to_the_pages_own_address() {
+    let url = |href: &str| {
+        let page = format!("<li data-event-id=1 data-start-time=2027-03-04><a href='{href}'>Talk</a>");
+        reading(page).unwrap().series[0].details().next().unwrap().url.clone()
+    };
+    assert_eq!([url("#more"), url(""), url("/talk")], [None, None, Some("https://example.org/talk".to_owned())]);
+}
+
+#[test]
 fn faults_cost_only_their_own_event_and_are_named() {
     let read = reading(ics(&[
         "UID:bad|DTSTART:soon",

@@ -132,6 +132,17 @@ fn unfold<'a>(rest: &mut &'a [u8], line_number: &mut usize) -> Cow<'a, [u8]> {
     }
 }
 
+/// Exports that descend from vCalendar declare a charset on each line that needs one.
+fn own_charset(line: &[u8]) -> Option<&'static Encoding> {
+    let params = line.split(|byte| *byte == b':').next().filter(|_| !line.is_ascii())?;
+    let label = params
+        .split(|byte| *byte == b';')
+        .filter_map(|param| param.split_at_checked(8))
+        .find(|(name, _)| name.eq_ignore_ascii_case(b"CHARSET="))?
+        .1;
+    Some(Encoding::for_label(label)?.output_encoding())
+}
+
 /// Hands over each component named in `wanted` as it ends, so that a large feed is never held whole.
 /// Gives the first line with bytes that `encoding` does not allow.
 pub fn components<'a>(
@@ -161,6 +172,7 @@ pub fn components<'a>(
         if !is_kept && !matches!(raw.first(), Some(b'B' | b'E' | b'b' | b'e' | 0xef)) {
             continue;
         }
+        let encoding = own_charset(&raw).unwrap_or(encoding);
         let (text, had_errors) = match raw {
             Cow::Borrowed(raw) => encoding.decode_with_bom_removal(raw),
             Cow::Owned(raw) => {

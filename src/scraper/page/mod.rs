@@ -123,7 +123,12 @@ impl Page<'_> {
     }
 
     fn link(&self, href: &str) -> Option<String> {
-        web_link(self.resolve(href)?.as_str())
+        // A link such as `#details` is the page's own address, which may be a secret.
+        let is_own = |url: &Url| {
+            self.base.as_ref().is_some_and(|base| base[..url::Position::AfterQuery] == url[..url::Position::AfterQuery])
+        };
+        let is_relative = Url::parse(href.trim()).is_err();
+        web_link(self.resolve(href).filter(|url| !(is_relative && is_own(url)))?.as_str())
     }
 
     /// The calendars that the page links to. Those it declares as its own alternate stand alone.
