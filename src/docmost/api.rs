@@ -143,10 +143,9 @@ impl Client {
         self.act("pages/delete", json!({ "pageId": id })).await
     }
 
-    /// Old versions have no trash: their delete is for good, and they lack this route.
-    pub async fn has_trash(&self, space_id: &str) -> Result<bool> {
-        match self.call::<IgnoredAny>("pages/trash", json!({ "spaceId": space_id, "limit": 1 }), Attempts::Three).await
-        {
+    /// Old versions have no trash: their delete is for good, and they have no route to restore by. No page has this id.
+    pub async fn has_trash(&self) -> Result<bool> {
+        match self.restore(&uuid::Uuid::nil().to_string()).await {
             Err(error) if error.message.contains("no such route") => Ok(false),
             Err(error) if matches!(error.kind, Kind::Upstream | Kind::RateLimited) => Err(error),
             _ => Ok(true),

@@ -270,7 +270,7 @@ impl Record {
             last_done: self.log.last().map(Date::to_string),
             log: self.log.iter().filter(|_| full).map(Date::to_string).collect(),
             event_uid,
-            event_title,
+            event_title: event_title.filter(|title| !title.is_empty()),
             page_id: self.page_id,
             created_at: stamp(self.created_at),
             updated_at: stamp(self.updated_at),

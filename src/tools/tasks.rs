@@ -37,7 +37,11 @@ impl Fields {
             let as_argument = |error: Error| {
                 if error.kind == Kind::NotFound { Error { kind: Kind::Invalid, ..error } } else { error }
             };
-            let title = cx.calendar.get("event_uid", &uid, &cx.zone).await.map_err(as_argument)?.event.title;
+            // A command can share the daemon's database without having its feeds, and then cannot check.
+            let title = match cx.calendar.is_configured() {
+                true => cx.calendar.get("event_uid", &uid, &cx.zone).await.map_err(as_argument)?.event.title,
+                false => String::new(),
+            };
             event = Some((uid, title));
         }
         let Self { description, priority, area, repeat, page_id, .. } = self;

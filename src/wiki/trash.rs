@@ -49,7 +49,7 @@ impl Wiki {
     }
 
     pub(super) async fn trash(&self, actor: &Actor, page: Page, mut gone: Vec<String>) -> Result<Saved> {
-        if !self.client.has_trash(&page.space_id).await? {
+        if !self.client.has_trash().await? {
             return Err(Kind::Unavailable.error(
                 "this DocMost has no trash, so the page would be lost for good; upgrade it to 0.70.0 or later",
             ));

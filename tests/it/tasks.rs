@@ -94,6 +94,10 @@ async fn a_task_outlives_its_event() {
     let home = home.with_file("feed.ics", ics(&[]));
     home.fail(&["get-event-by-uid", "a"]).await;
     assert_eq!(each(&home.json(&["list-tasks", "--event-uid", "a"]).await["tasks"], "event_title"), ["Review"]);
+    assert_eq!(
+        home.with("CALENDAR_FEED_URL", "").json(&["create-task", "Unchecked", "--event-uid", "a"]).await["event_uid"],
+        "a"
+    );
 }
 
 #[tokio::test]

@@ -53,6 +53,8 @@ async fn an_old_version_reads_and_never_pretends_to_write() {
     assert_eq!(each(&daemon.get("/search/pages?query=old").await.ok()["results"], "snippet"), ["old"]);
     update(&daemon, &ids[100], json!({ "content": "New", "title": "New" })).await.refused(503, "0.70.0");
     daemon.send("POST", "/pages", json!({ "title": "New", "content": "New" })).await.refused(503, "0.70.0");
+    wiki.state().mood = Mood::Trashless;
+    daemon.call("docmost_delete_page", json!({ "page_id": ids[100] })).await.refused(503, "no trash");
     assert_eq!(each(&daemon.get("/pages").await.ok()["pages"], "title"), ["Page 100"]);
 }
 

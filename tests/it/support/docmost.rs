@@ -26,6 +26,8 @@ pub enum Mood {
     Mfa,
     /// Before 0.25: content is ignored, lists are numbered, and search gives a bare array.
     Old,
+    /// So old that deleting is for good.
+    Trashless,
     /// Updates are made and never answered.
     Silent,
     /// Updates are neither made nor answered.
@@ -149,7 +151,7 @@ impl State {
         match route {
             "users/me" => Ok(json!({ "user": { "email": EMAIL } })),
             "spaces" => self.list(vec![&space()], body),
-            "pages/trash" => self.list(vec![], body),
+            "pages/restore" if self.mood == Mood::Trashless => Err((404, "Cannot POST /api/pages/restore".into())),
             "pages/recent" => {
                 let mut all: Vec<&Value> = self.live().collect();
                 all.sort_by_key(|page| std::cmp::Reverse(page["updatedAt"].as_str()));
