@@ -24,11 +24,18 @@ enum Urge {
     Now,
 }
 
+impl Urge {
+    /// A file is cheap to check, so a new process always does.
+    fn at_start(feed: &Feed) -> Self {
+        if fetch::is_file(&feed.settings) { Self::Now } else { Self::IfDue }
+    }
+}
+
 impl Calendar {
     /// Refreshes each feed on its own schedule, for ever. With `at_once`, the first round does not wait to be due.
     pub async fn keep_fresh(&self, at_once: bool) {
         let run = async |feed: &Arc<Feed>| {
-            let mut urge = if at_once || fetch::is_file(&feed.settings) { Urge::Now } else { Urge::IfDue };
+            let mut urge = if at_once { Urge::Now } else { Urge::at_start(feed) };
             loop {
                 let wait = self.refresh_one(feed, urge).await.unwrap_or_else(|error| {
                     tracing::warn!(feed = feed.name(), %error, "the refresh could not be stored");
@@ -50,10 +57,9 @@ impl Calendar {
             .try_for_each(|done| done.map(drop))
     }
 
-    /// One round, for a command that has no daemon behind it. A file is cheap to check, so it always is.
+    /// One round, for a command that has no daemon behind it.
     pub async fn refresh_due(&self) {
-        let urge = |feed: &Feed| if fetch::is_file(&feed.settings) { Urge::Now } else { Urge::IfDue };
-        for error in join_all(self.feeds.iter().map(|feed| self.refresh_one(feed, urge(feed))))
+        for error in join_all(self.feeds.iter().map(|feed| self.refresh_one(feed, Urge::at_start(feed))))
             .await
             .into_iter()
             .filter_map(Result::err)

@@ -157,7 +157,8 @@ impl Turn {
             .collect();
         let tools = model.describe_tools(&specs)?;
         let (mut text, mut approved) = (String::new(), awaited);
-        for step in 0.. {
+        let mut step = 0;
+        loop {
             if let Some(approval) = self.run_calls(&std::mem::take(&mut approved)).await? {
                 self.log.entries.push(Entry::Paused(approval));
                 return Ok((text, "approval_required".to_owned()));
@@ -177,8 +178,8 @@ impl Turn {
             if !has_calls && stop != "pause_turn" {
                 return Ok((text, stop));
             }
+            step += 1;
         }
-        Ok((text, "max_steps".to_owned()))
     }
 
     async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, &'static str> {

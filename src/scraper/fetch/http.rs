@@ -17,7 +17,7 @@ use url::Url;
 use super::{Bounds, Validators, address, failure, robots, robots::Robots, too_large};
 use crate::{
     config::Feed,
-    error::{Error, Kind, Result},
+    error::{Kind, Result},
     net,
     scraper::Document,
 };
@@ -56,17 +56,12 @@ pub fn own_headers(feed: &Feed, url: &Url) -> Result<HeaderMap> {
     let authorization = feed.token.as_ref().map(|token| format!("Bearer {}", token.expose())).or(basic);
     let stated = [("Authorization", authorization.as_deref()), ("User-Agent", feed.user_agent.as_deref())];
     let stated = stated.into_iter().filter_map(|(name, value)| Some((name, value?)));
-    let header = |(name, value): (&str, &str)| {
-        let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
-        let (name, mut value) = parsed.ok_or_else(|| {
-            Kind::Invalid.error(format!("the header {name:?} has a character that HTTP does not allow"))
-        })?;
-        value.set_sensitive(true);
-        Ok((name, value))
-    };
     let mut headers = HeaderMap::new();
-    for pair in stated.chain(feed.headers.iter().map(|(name, value)| (name.as_str(), value.expose()))) {
-        let (name, value) = header(pair).map_err(|error: Error| error)?;
+    for (name, value) in stated.chain(feed.headers.iter().map(|(name, value)| (name.as_str(), value.expose()))) {
+        let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+            return Err(Kind::Invalid.error(format!("the header {name:?} has a character that HTTP does not allow")));
+        };
+        value.set_sensitive(true);
         headers.insert(name, value);
     }
     Ok(headers)
