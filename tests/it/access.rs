@@ -155,10 +155,19 @@ async fn large_slow_and_idle_requests_are_ended() {
     let post = |length: u32| format!("POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n{{");
     let (large, slow) = (post(5 << 20), post(10));
     let idle = futures_util::future::join_all((0..100).map(|n| answer(["", "GET / HT"][n % 2])));
-    let (large, slow, idle, served) = tokio::join!(answer(&large), answer(&slow), idle, daemon.get("/time"));
+    // This one is answered, and then ended for sitting idle.
+    let kept_alive = answer("GET /api/v1/time HTTP/1.1\r\nHost: localhost\r\n\r\n");
+    let (large, slow, idle, served) = tokio::join!(answer(&large), answer(&slow), idle, kept_alive);
     has(large, "limits.request_bytes");
     has(slow, "408");
-    assert!(served.status == 200 && idle.iter().all(|answer| !answer.contains("200")));
+    has(served, "HTTP/1.1 200");
+    assert!(idle.iter().all(|answer| !answer.contains("200 OK")));
+}
+
+#[tokio::test]
+async fn a_body_that_nests_too_deeply_is_refused() {
+    let home = Home::new().await;
+    let daemon = home.serve().await;
     Reply::to(daemon.request("POST /api/v1/tasks").body("{\"a\":".repeat(10_000)))
         .await
         .refused(400, "recursion limit");

@@ -53,6 +53,12 @@ async fn a_hundred_kills_lose_no_write_and_halve_no_feed() {
             .map(|writer| tokio::spawn(write_until_gone(daemon.url.clone(), format!("{round}-{writer}"))))
             .collect::<Vec<_>>();
         eventually("the fetch", async || !site.requests(&format!("/{round}.ics")).is_empty()).await;
+        // Some rounds get far enough on any machine, so that there is always something to lose.
+        if round % 25 == 0 {
+            let title = format!("v{round}");
+            eventually("the refresh", async || daemon.get("/events?from=2027-01-04").await.text.contains(&title)).await;
+            eventually("the writes", async || stored_titles(&daemon).await.len() > acknowledged.len() + 50).await;
+        }
         tokio::time::sleep(Duration::from_millis(random.u64(0..120))).await;
         daemon.kill().await;
         acknowledged.extend(join_all(writers).await.into_iter().flat_map(Result::unwrap));
@@ -66,7 +72,7 @@ async fn a_hundred_kills_lose_no_write_and_halve_no_feed() {
         );
         generations.extend(titles);
     }
-    assert!(acknowledged.len() > 100 && acknowledged.is_subset(&stored_titles(&home.serve().await).await));
+    assert!(!acknowledged.is_empty() && acknowledged.is_subset(&stored_titles(&home.serve().await).await));
     assert!(!generations.is_empty(), "no refresh ever ended");
 }
 

@@ -8,8 +8,10 @@ use std::time::Duration;
 pub use daemon::{Daemon, Home, Reply};
 use serde_json::Value;
 
+/// It gives up an idle connection long before a server does: a request sent just as the server closes one is lost.
 pub fn client() -> reqwest::Client {
-    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+    let builder = reqwest::Client::builder().no_proxy().tls_certs_only([]);
+    builder.pool_idle_timeout(Duration::from_secs(1)).build().unwrap()
 }
 
 /// Serves `router` on a free port for the rest of the test, and gives its address.
