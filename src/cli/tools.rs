@@ -118,11 +118,11 @@ pub async fn call(config: Config, name: &str, arguments: Value, json: bool) -> R
             // A failure shows in the search's own result.
             let _ = tokio::time::timeout(INDEX_PATIENCE, services.wiki()?.sync_if_due()).await;
         }
-        registry.call_for_tree(&caller, name, arguments).await
+        registry.run(&caller, tool, arguments).await
     };
     let result = call.await;
     session.close().await;
-    show(result?, json)
+    show(serde_json::from_str(result?.get())?, json)
 }
 
 /// JSON for scripts. For people, tables, with warnings on standard error.

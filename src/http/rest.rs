@@ -23,8 +23,8 @@ pub const ANY_TOOL: &str = "/tools/{tool}";
 
 pub fn routes(registry: &Registry) -> Router<Arc<App>> {
     let by_name = async |app: State, Extension(caller), Params(mut path), headers, body: Bytes| {
-        let name = path.remove("tool").unwrap_or_default();
-        call(app, caller, &name, json_object(&body)?, &headers).await.map(Json)
+        let tool = app.registry.find(&caller, &path.remove("tool").unwrap_or_default()).await?;
+        call(app, caller, tool, json_object(&body)?, &headers).await.map(Json)
     };
     let mut router = Router::new().route(&format!("{API}{ANY_TOOL}"), post(by_name));
     for tool in registry.catalog() {
@@ -40,9 +40,9 @@ pub fn routes(registry: &Registry) -> Router<Arc<App>> {
                                   body: Bytes|
                     -> Result<Response> {
             // Rights come before the arguments, so that a refusal does not depend on them.
-            app.registry.find(&caller, &tool.name).await?;
+            app.registry.permit(&caller, tool)?;
             let arguments = gather(path, query.as_deref(), &body)?;
-            Ok((success(tool), Json(call(app, caller, &tool.name, arguments, &headers).await?)).into_response())
+            Ok((success(tool), Json(call(app, caller, tool.clone(), arguments, &headers).await?)).into_response())
         };
         router = router.route(&format!("{API}{path}"), on(method, handler));
     }
@@ -56,16 +56,16 @@ pub fn success(tool: &Tool) -> StatusCode {
 async fn call(
     app: State,
     caller: Caller,
-    name: &str,
+    tool: Arc<Tool>,
     arguments: Map<String, Value>,
     headers: &HeaderMap,
 ) -> Result<Output> {
     let registry = app.registry.clone();
-    if registry.find(&caller, name).await?.effect == Effect::Read {
-        return registry.call(&caller, name, arguments.into()).await;
+    if tool.effect == Effect::Read {
+        return registry.run(&caller, tool, arguments.into()).await;
     }
-    let (claim, name) = (idempotency::Claim::of(headers, &caller, name, &arguments)?, name.to_owned());
-    idempotency::once(&app.registry, claim, async move { registry.call(&caller, &name, arguments.into()).await }).await
+    let claim = idempotency::Claim::of(headers, &caller, &tool.name, &arguments)?;
+    idempotency::once(&app.registry, claim, async move { registry.run(&caller, tool, arguments.into()).await }).await
 }
 
 /// The path's parameters, refused in our own form when they are not UTF-8.

@@ -134,7 +134,8 @@ impl ServerHandler for Server {
         // Only an unknown name is a protocol error. A model must see the rest, to fix its call.
         let result = match self.registry.find(&caller, &params.name).await {
             Err(error) if error.kind == Kind::NotFound => return Err(ErrorData::invalid_params(error.message, None)),
-            _ => self.registry.call(&caller, &params.name, params.arguments.unwrap_or_default().into()).await,
+            Err(error) => Err(error),
+            Ok(tool) => self.registry.run(&caller, tool, params.arguments.unwrap_or_default().into()).await,
         };
         let slot = request.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Slot>());
         Ok(match (result, slot) {

@@ -116,7 +116,7 @@ impl Registry {
     }
 
     /// The one decision on whether a tool is offered.
-    fn permit(&self, caller: &Caller, tool: &Tool) -> Result<()> {
+    pub fn permit(&self, caller: &Caller, tool: &Tool) -> Result<()> {
         let (switches, name) = (&self.services.config.tools, &tool.name);
         let refusal = match tool.effect {
             _ if switches.disabled.contains(name) => "is turned off by `tools.disabled`",
@@ -139,14 +139,17 @@ impl Registry {
         Err(Kind::Forbidden.error(format!("`{name}` {refusal}")))
     }
 
-    /// [`Self::call`], for a caller that reads the result itself.
+    /// Runs a tool by name, for a caller that reads the result itself.
     pub async fn call_for_tree(&self, caller: &Caller, name: &str, arguments: Value) -> Result<Value> {
-        Ok(serde_json::from_str(self.call(caller, name, arguments).await?.get())?)
+        let tool = self.find(caller, name).await?;
+        Ok(serde_json::from_str(self.run(caller, tool, arguments).await?.get())?)
     }
 
-    pub async fn call(&self, caller: &Caller, name: &str, arguments: Value) -> Result<Output> {
-        let tool = self.find(caller, name).await?;
-        let (services, actor) = (self.services.clone(), Arc::new(Actor::new(&caller.name, caller.surface, name)));
+    /// The one call path. It checks the caller's rights itself, so it is safe with any tool.
+    pub async fn run(&self, caller: &Caller, tool: Arc<Tool>, arguments: Value) -> Result<Output> {
+        self.permit(caller, &tool)?;
+        let services = self.services.clone();
+        let actor = Arc::new(Actor::new(&caller.name, caller.surface, &tool.name));
         let is_read = tool.effect == Effect::Read;
         let call = async move {
             let started = Instant::now();
@@ -158,12 +161,12 @@ impl Registry {
             services.metrics.call(&tool.name, actor.surface, outcome, started.elapsed());
             tracing::debug!(tool = tool.name, surface = actor.surface, caller = actor.name, outcome, "tool call");
             // A tool that can be undone logs its own change. No other write goes unlogged.
-            if !is_read && result.is_ok() && !actor.has_recorded() {
-                let logged = actor.record_alone(&services.db, &format!("Called {}", tool.name), None).await;
-                logged
-                    .err()
-                    .into_iter()
-                    .for_each(|error| tracing::error!(%error, tool = tool.name, "a write was not logged"));
+            if !is_read
+                && result.is_ok()
+                && !actor.has_recorded()
+                && let Err(error) = actor.record_alone(&services.db, &format!("Called {}", tool.name), None).await
+            {
+                tracing::error!(%error, tool = tool.name, "a write was not logged");
             }
             result
         };

@@ -11,7 +11,7 @@ mod write;
 
 use doc::Node;
 use index::Index;
-pub use read::{PageList, PageText, SpaceList};
+pub use read::{PageList, PageText, SpaceList, whole_version};
 pub use search::Found;
 pub use trash::Trashed;
 pub use write::{Mode, Saved, Update};

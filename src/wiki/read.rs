@@ -20,6 +20,11 @@ pub(super) const PARTIAL: &str = "-part";
 /// Ends the version of a read of one section.
 pub(super) const SECTIONAL: &str = "-section";
 
+/// A version without the mark of how much was read.
+pub fn whole_version(version: &str) -> &str {
+    version.split_once('-').map_or(version, |(whole, _)| whole)
+}
+
 #[derive(Serialize, JsonSchema)]
 pub struct PageText {
     page_id: String,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Page, Wiki,
     doc::{self, Node, Section},
-    read::{PARTIAL, SECTIONAL},
+    read::{PARTIAL, SECTIONAL, whole_version},
 };
 use crate::{
     changes::{self, Actor},
@@ -117,7 +117,7 @@ impl Wiki {
         let title = update.title.map(checked_title).transpose()?;
         let (lease, page) = self.lock(&self.live_page("page_id", reference).await?.id).await?;
         if let Some(version) = update.version {
-            if version.split('-').next() != Some(&page.version()) {
+            if whole_version(version) != page.version() {
                 return Err(Kind::Conflict
                     .error("`version`: the page has changed since you read it; read it again and redo the edit"));
             }

@@ -32,6 +32,7 @@ cases![
     only_what_was_read_is_cited,
     an_invite_cannot_delete_a_page,
     an_approval_survives_a_restart_and_runs_once,
+    an_approval_covers_only_what_was_shown,
     mistakes_go_back_to_the_model,
     caps_end_a_loop_that_never_would,
     provider_faults_leave_a_conversation_that_goes_on,
@@ -174,6 +175,33 @@ async fn an_approval_survives_a_restart_and_runs_once(model: Model) {
     assert_eq!(approve(&again).await.ok()["stop_reason"], "end_turn");
     assert_eq!(chat(&daemon, json!({ "message": "Go", "allow_destructive": true })).await.ok()["answer"], "Done.");
     assert!(titles(&daemon).await.is_empty());
+}
+
+async fn an_approval_covers_only_what_was_shown(model: Model) {
+    let wiki = Docmost::stand_in().await;
+    let home = model.configure(wiki.home().await);
+    let daemon = home.serve().await;
+    let approve =
+        |paused: Value| chat(&daemon, json!({ "conversation_id": paused["conversation_id"], "approve": true }));
+
+    daemon.send("POST", "/tasks", json!({ "title": "Shown" })).await.ok();
+    model.will([call("undo", json!({})), text("Done.")]);
+    let paused = ask(&daemon).await;
+    has(&paused["approval"]["calls"][0]["target"], "Shown");
+    daemon.send("POST", "/tasks", json!({ "title": "Later" })).await.ok();
+    approve(paused).await.ok();
+    assert_eq!(titles(&daemon).await, ["Later"]);
+
+    let id = wiki.add("Runbook", paragraph("Old")).await;
+    let replace = call("docmost_update_page", json!({ "page_id": id, "mode": "Replace", "content": "Mine" }));
+    model.will([replace.clone(), replace, text("Done.")]);
+    let paused = ask(&daemon).await;
+    wiki.set(&id, paragraph("Theirs")).await;
+    let again = approve(paused).await.ok();
+    has(&again["steps"][0]["error"], "changed since");
+    assert_eq!(crate::wiki::read(&daemon, &id).await["content"], "Theirs");
+    approve(again).await.ok();
+    assert_eq!(crate::wiki::read(&daemon, &id).await["content"], "Mine");
 }
 
 async fn mistakes_go_back_to_the_model(model: Model) {

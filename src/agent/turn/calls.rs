@@ -1,81 +1,82 @@
 //! Runs a model's tool calls, or holds them for approval.
 
+use std::sync::Arc;
+
 use futures_util::future::join_all;
-use serde_json::json;
+use serde_json::{Map, Value};
 
 use super::Turn;
 use crate::{
     agent::{Approval, Event, Proposal, Step, log::Entry},
-    changes,
     error::{Kind, Result},
     llm::Call,
-    registry::{Effect, Output},
+    registry::{Effect, Output, Tool},
 };
 
 const LONGEST_RESULT: usize = 60_000;
 
+/// A call with its tool and checked arguments, or with why it cannot run.
+struct Checked {
+    call: Call,
+    ready: Result<(Arc<Tool>, Map<String, Value>)>,
+    must_ask: bool,
+}
+
+impl Checked {
+    /// A call that cannot run goes the way of reads, and gets its error.
+    fn is_write(&self) -> bool {
+        self.ready.as_ref().is_ok_and(|(tool, _)| tool.effect != Effect::Read)
+    }
+}
+
 impl Turn {
     /// Runs the open calls in order: reads side by side, writes alone. Stops at the first that needs approval.
-    pub(super) async fn run_calls(&mut self, approved: &[String]) -> Result<Option<Approval>> {
-        let agent = self.agent.clone();
-        let mut calls: Vec<(Call, Effect)> = vec![];
-        for (call, _) in self.log.unanswered() {
-            // A call that cannot run needs no approval: it goes the way of reads, and gets its error.
-            let tool = agent.registry.find(&self.caller, &call.name).await.ok();
-            let valid = tool.filter(|tool| call.parsed().is_ok_and(|arguments| tool.prepare(arguments.into()).is_ok()));
-            calls.push((call, valid.map_or(Effect::Read, |tool| tool.effect)));
-        }
-        let allow_all = self.request.allow_destructive;
-        let must_ask = |(call, effect): &&(Call, Effect)| {
-            *effect == Effect::Destructive && !allow_all && !approved.contains(&call.id)
-        };
-        let pause_at = calls.iter().position(|call| must_ask(&call)).unwrap_or(calls.len());
-        for group in calls[..pause_at].chunk_by(|a, b| a.1 == Effect::Read && b.1 == Effect::Read) {
+    pub(super) async fn run_calls(&mut self, approved: &[Proposal]) -> Result<Option<Approval>> {
+        let calls = join_all(self.log.unanswered().into_iter().map(|(call, _)| self.check(call, approved))).await;
+        let pause_at = calls.iter().position(|checked| checked.must_ask).unwrap_or(calls.len());
+        for group in calls[..pause_at].chunk_by(|a, b| !a.is_write() && !b.is_write()) {
             if self.unless_stopped(async {}).await.is_err() {
                 return Ok(None);
             }
-            let is_write = group[0].1 != Effect::Read;
-            if is_write {
-                self.log.entries.push(Entry::Started(group[0].0.id.clone()));
-                self.save().await?;
-            }
-            let all = join_all(group.iter().map(|(call, _)| async {
-                self.emit(Event::ToolCall(step(call, None)));
-                agent.registry.call(&self.caller, &call.name, call.parsed()?.into()).await
-            }));
-            let results = if is_write { all.await } else { self.unless_stopped(all).await.unwrap_or_default() };
-            group.iter().zip(results).for_each(|((call, _), result)| self.record(call, result));
-            if is_write {
-                self.save().await?;
-            }
+            self.run_group(group).await?;
         }
-        let proposals = join_all(calls.iter().filter(must_ask).map(|(call, _)| self.propose(call))).await;
-        Ok((!proposals.is_empty()).then(|| Approval { id: uuid::Uuid::new_v4().to_string(), calls: proposals }))
+        let waiting = calls.iter().filter(|checked| checked.must_ask);
+        let proposals = waiting.filter_map(|checked| Some(self.propose(&checked.call, checked.ready.clone().ok()?.1)));
+        let calls = join_all(proposals).await;
+        Ok((!calls.is_empty()).then(|| Approval { id: uuid::Uuid::new_v4().to_string(), calls }))
     }
 
-    async fn propose(&self, call: &Call) -> Proposal {
-        let arguments = call.parsed().unwrap_or_default();
-        let title = async |tool: &str, key: &str| {
-            let found = self
-                .agent
-                .registry
-                .call_for_tree(&self.caller, tool, json!({ key: arguments.get(key)? }))
-                .await
-                .ok()?;
-            found["title"].as_str().map(str::to_owned)
-        };
-        let target = match call.name.as_str() {
-            "undo" => {
-                let id = arguments.get("change_id").and_then(|id| id.as_i64().or_else(|| id.as_str()?.parse().ok()));
-                changes::to_undo(&self.services().db, id, &self.caller.name)
-                    .await
-                    .ok()
-                    .map(|(change, _)| change.summary)
-            }
-            name if name.ends_with("_task") => title("get_task", "id").await,
-            _ => title("docmost_get_page", "page_id").await,
-        };
-        Proposal { id: call.id.clone(), tool: call.name.clone(), arguments, target }
+    async fn check(&self, mut call: Call, approved: &[Proposal]) -> Checked {
+        let approval = approved.iter().find(|proposal| proposal.id == call.id);
+        if let Some(proposal) = approval {
+            call.arguments = Value::from(proposal.arguments.clone()).to_string();
+        }
+        let tool = self.agent.registry.find(&self.caller, &call.name).await;
+        let ready = tool.and_then(|tool| {
+            let arguments = serde_json::from_value(tool.prepare(call.parsed()?.into())?)?;
+            Ok((tool, arguments))
+        });
+        let is_destructive = ready.as_ref().is_ok_and(|(tool, _)| tool.effect == Effect::Destructive);
+        Checked { call, ready, must_ask: is_destructive && approval.is_none() && !self.request.allow_destructive }
+    }
+
+    /// Some reads, or one write.
+    async fn run_group(&mut self, group: &[Checked]) -> Result<()> {
+        let is_write = group[0].is_write();
+        if is_write {
+            self.log.entries.push(Entry::Started(group[0].call.id.clone()));
+            self.save().await?;
+        }
+        let all = join_all(group.iter().map(|Checked { call, ready, .. }| async {
+            self.emit(Event::ToolCall(step(call, None)));
+            let (tool, arguments) = ready.clone()?;
+            self.agent.registry.run(&self.caller, tool, arguments.into()).await
+        }));
+        let results = if is_write { all.await } else { self.unless_stopped(all).await.unwrap_or_default() };
+        for (checked, result) in group.iter().zip(results) {
+            self.record(&checked.call, result);
+        }
+        if is_write { self.save().await } else { Ok(()) }
     }
 
     pub(super) fn record(&mut self, call: &Call, result: Result<Output>) {

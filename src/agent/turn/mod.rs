@@ -1,6 +1,7 @@
 //! One request's run: ask the model, run its calls, and repeat until it answers, pauses or reaches a cap.
 
 mod calls;
+mod proposal;
 
 use std::sync::Arc;
 
@@ -133,10 +134,9 @@ impl Turn {
 
     /// Gives the last text, and why the turn ended.
     async fn converse(&mut self) -> Result<(String, String)> {
-        let awaited: Vec<String> =
-            self.log.awaited().iter().flat_map(|approval| &approval.calls).map(|call| call.id.clone()).collect();
+        let awaited = self.log.awaited().map(|approval| approval.calls.clone()).unwrap_or_default();
         for (call, was_started) in self.log.unanswered() {
-            let why = match (was_started, self.request.approve, awaited.contains(&call.id)) {
+            let why = match (was_started, self.request.approve, awaited.iter().any(|proposal| proposal.id == call.id)) {
                 (true, ..) => "this call was interrupted and may have taken effect; check before you repeat it",
                 (_, Some(false) | None, true) => "the user declined this call, so it was not run",
                 (_, None, _) => "this call was not run, because the turn ended first",
