@@ -96,7 +96,10 @@ impl Wiki {
             }
         }
         if !behind.is_empty() {
-            patiently(self.reindex(index, behind)).await?;
+            // DocMost has just named these, so one that cannot be read now may still be shown as it gave it.
+            if let Err(error) = patiently(self.reindex(index, behind)).await {
+                tracing::warn!(%error, "a found page was not indexed");
+            }
         }
         let mut hits = vec![];
         for _ in 0..10 {

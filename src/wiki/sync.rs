@@ -71,23 +71,31 @@ impl Wiki {
         // A page can miss the list by being edited while we page through it, so those are asked for too.
         suspects.extend(known.into_keys());
         for batch in suspects.chunks(BATCH) {
-            self.reindex(index, batch.to_vec()).await?;
+            if let Err(error) = self.reindex(index, batch.to_vec()).await {
+                // While DocMost answers otherwise, the fault is a page's own, and the next refresh asks for it again.
+                if error.kind != Kind::Upstream || self.client.account().await.is_err() {
+                    return Err(error);
+                }
+                tracing::warn!(%error, "a wiki page was not indexed");
+            }
         }
         tracing::debug!(read = suspects.len(), "wiki index refreshed");
         index.update(&[], &[], Some(began)).await
     }
 
     /// Reads pages and stores them, or drops those that are trashed, gone or closed to us.
+    /// If one fails, the others are stored all the same.
     pub(super) async fn reindex(&self, index: &Index, ids: Vec<String>) -> Result<()> {
         let fetch = |id: String| async move { (self.readable(&id).await, id) };
-        let (mut pages, mut gone) = (vec![], vec![]);
+        let (mut pages, mut gone, mut outcome) = (vec![], vec![], Ok(()));
         for (page, id) in stream::iter(ids).map(fetch).buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
-            match page? {
-                Some(page) => pages.push(page),
-                None => gone.push(id),
+            match page {
+                Ok(Some(page)) => pages.push(page),
+                Ok(None) => gone.push(id),
+                Err(error) => outcome = Err(error),
             }
         }
-        index.update(&pages, &gone, None).await
+        index.update(&pages, &gone, None).await.and(outcome)
     }
 
     pub(super) async fn readable(&self, id: &str) -> Result<Option<Page>> {

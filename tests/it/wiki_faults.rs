@@ -109,3 +109,16 @@ async fn the_index_follows_docmost_and_serves_while_it_is_down() {
     wiki.state().mood = Mood::Well;
     assert_eq!(read(&daemon, &id).await["title"], "Deploys");
 }
+
+#[tokio::test]
+async fn a_page_that_docmost_cannot_serve_holds_up_no_other() {
+    let wiki = Docmost::stand_in().await;
+    let broken = wiki.add("Broken", paragraph("We deploy often")).await;
+    wiki.add("Deploys", paragraph("We deploy on Tuesdays")).await;
+    wiki.state().broken.push(broken);
+    let home = wiki.home().await;
+    let found = home.json(&["docmost-search", "When do we deploy?"]).await;
+    assert_eq!((each(&found["results"], "title"), found.get("warnings")), (vec!["Deploys"], None));
+    let found = home.json(&["docmost-search", "often"]).await;
+    assert_eq!((each(&found["results"], "title"), found.get("warnings")), (vec!["Broken"], None));
+}

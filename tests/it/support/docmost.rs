@@ -39,6 +39,8 @@ pub struct State {
     pub mood: Mood,
     pub pages: Vec<Value>,
     pub forbidden: Vec<String>,
+    /// Pages that are listed, but that fail to load.
+    pub broken: Vec<String>,
     pub tokens: Vec<String>,
     pub calls: Vec<(String, Value)>,
     clock: i64,
@@ -159,6 +161,9 @@ impl State {
             }
             "pages/sidebar-pages" => {
                 self.list(self.live().filter(|page| page["parentPageId"] == body["pageId"]).collect(), body)
+            }
+            "pages/info" if self.broken.iter().any(|id| body["pageId"] == *id) => {
+                Err((500, "Internal server error".into()))
             }
             "pages/info" => Ok(self.pages[self.find(&body["pageId"])?].clone()),
             "search" => {
