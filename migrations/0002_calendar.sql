@@ -1,8 +1,10 @@
 CREATE TABLE feeds (
-    name TEXT PRIMARY KEY,
+    -- A hash of the name, address, user and zone, so that processes with different settings can share a database.
+    id BIGINT PRIMARY KEY,
+    name TEXT NOT NULL,
     -- A new random number whenever the feed's events change.
     revision BIGINT NOT NULL DEFAULT 0,
-    -- A hash of the settings last tried. The address itself is a secret and is not stored.
+    -- A hash of all settings last tried. The address itself is a secret and is not stored.
     source BIGINT NOT NULL DEFAULT 0,
     attempted_at BIGINT NOT NULL DEFAULT 0,
     refreshed_at BIGINT,
@@ -16,9 +18,9 @@ CREATE TABLE feeds (
 );
 
 CREATE TABLE series (
-    -- A hash of the feed's name and the uid.
+    -- A hash of the feed's id and the uid.
     id BIGINT PRIMARY KEY,
-    feed TEXT NOT NULL,
+    feed BIGINT NOT NULL,
     -- A hash of this row and its occurrences, so that a refresh writes only what changed.
     digest BIGINT NOT NULL,
     -- What `occurrences` holds of it: 0 all, 1 those in the feed's horizon, 2 none.
@@ -34,7 +36,7 @@ CREATE INDEX series_by_feed ON series (feed, coverage, id, digest);
 
 CREATE TABLE occurrences (
     series BIGINT NOT NULL,
-    feed TEXT NOT NULL,
+    feed BIGINT NOT NULL,
     -- A class of length. It bounds how long before a window an overlapping row can start.
     lane BIGINT NOT NULL,
     -- 0: instants. 1 and 2: floating times and dates, as wall-clock seconds.

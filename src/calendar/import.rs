@@ -7,7 +7,7 @@ use std::{
 
 use jiff::tz::TimeZone;
 
-use super::{lookup::searchable, series_id, state::Imported};
+use super::{Feed, lookup::searchable, state::Imported};
 use crate::{
     config::Limits,
     db::{Param, Tx, insert_rows, placeholders, sql},
@@ -47,7 +47,7 @@ pub struct Plan {
 
 /// `stored` has the digest of each series that the database holds for this feed.
 pub fn plan(
-    feed: &str,
+    feed: &Feed,
     reading: Reading,
     mut stored: HashMap<i64, i64>,
     limits: &Limits,
@@ -71,7 +71,7 @@ pub fn plan(
     let always = Window { from: time::EARLIEST, to: time::LATEST, zone: TimeZone::UTC };
     let (mut stale, mut series_rows, mut rows, mut indexed, mut unindexed) = (vec![], vec![], vec![], 0, 0);
     let count = all.len();
-    let mut all: Vec<(i64, Series)> = all.into_iter().map(|series| (series_id(feed, &series.uid), series)).collect();
+    let mut all: Vec<(i64, Series)> = all.into_iter().map(|series| (feed.series_id(&series.uid), series)).collect();
     // In key order, inserts touch each page of the table once.
     all.sort_unstable_by_key(|(id, _)| *id);
     all.dedup_by_key(|(id, _)| *id);
@@ -103,11 +103,9 @@ pub fn plan(
         let titles = series.details().map(|details| text::fold(&details.title)).collect::<Vec<_>>().join("\n");
         let mut texts: Vec<String> = series.details().map(searchable).collect();
         texts.dedup();
-        let numbers = [id, digest, coverage as i64, first, last].map(Param::from);
-        series_rows.push(
-            numbers.into_iter().chain([feed.to_owned(), titles, texts.join("\n"), body].map(Param::from)).collect(),
-        );
-        rows.extend(occurrences.iter().map(|occurrence| row(id, feed, &series.uid, occurrence)));
+        let numbers = [id, digest, coverage as i64, first, last, feed.id].map(Param::from);
+        series_rows.push(numbers.into_iter().chain([titles, texts.join("\n"), body].map(Param::from)).collect());
+        rows.extend(occurrences.iter().map(|occurrence| row(id, feed.id, &series.uid, occurrence)));
     }
     if budget.is_spent() {
         warnings.note(
@@ -121,11 +119,11 @@ pub fn plan(
     Ok(Plan { stale, series: series_rows, occurrences: rows, summary })
 }
 
-fn row(series: i64, feed: &str, uid: &str, Occurrence { span, details }: &Occurrence<'_>) -> Vec<Param> {
+fn row(series: i64, feed: i64, uid: &str, Occurrence { span, details }: &Occurrence<'_>) -> Vec<Param> {
     let lane = LANES.iter().filter(|longest| span.end - span.start > **longest).count() as i64;
-    let numbers = [series, lane, span.frame as i64, span.start, span.end, (!details.free).into()].map(Param::from);
-    let texts = [Some(feed), Some(uid), Some(&details.title), details.location.as_deref(), details.url.as_deref()]
-        .map(Param::from);
+    let numbers =
+        [series, lane, span.frame as i64, span.start, span.end, (!details.free).into(), feed].map(Param::from);
+    let texts = [Some(uid), Some(&details.title), details.location.as_deref(), details.url.as_deref()].map(Param::from);
     numbers.into_iter().chain(texts).collect()
 }
 

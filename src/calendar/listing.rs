@@ -134,7 +134,7 @@ impl Calendar {
             let least = if in_horizon { Coverage::None } else { Coverage::Horizon };
             let bodies =
                 sql("SELECT body FROM series WHERE feed = $1 AND coverage >= $2 AND last_at >= $3 AND first_at < $4")
-                    .bind(feed.name())
+                    .bind(feed.id)
                     .bind_all([least as i64, window.from - 2 * DAY, window.to + 2 * DAY])
                     .all::<(String,)>(&self.db)
                     .await?;
@@ -172,14 +172,14 @@ impl Calendar {
     }
 
     async fn indexed(&self, window: &Window, feeds: &[Arc<Feed>]) -> Result<Vec<Placed>> {
-        type Row = (i64, i64, i64, i64, String, String, String, Option<String>, Option<String>);
+        type Row = (i64, i64, i64, i64, i64, String, String, Option<String>, Option<String>);
         if feeds.is_empty() {
             return Ok(vec![]);
         }
         let from = window.from - WALL_SLACK;
         let rows: Vec<Row> = sql(window_query(feeds.len()))
             .bind_all([from, window.to + WALL_SLACK, from - LANES[0], from - LANES[1], time::EARLIEST])
-            .bind_all(feeds.iter().map(|feed| feed.name()))
+            .bind_all(feeds.iter().map(|feed| feed.id))
             .all(&self.db)
             .await?;
         let place = |(frame, start, end, busy, feed, uid, title, location, url): Row| {
@@ -194,7 +194,7 @@ impl Calendar {
                 end,
                 span,
                 busy: busy != 0,
-                feed,
+                feed: feeds.iter().find(|known| known.id == feed)?.name().to_owned(),
                 uid,
                 title,
                 location,

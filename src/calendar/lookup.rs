@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Calendar, Event, Placed, series_id};
+use super::{Calendar, Event, Placed};
 use crate::{
     db::{like, placeholders, sql},
     error::{Error, Kind, Result},
@@ -53,7 +53,7 @@ impl Calendar {
         let mut warnings = self.warnings(&self.feeds, &states);
         for feed in &self.feeds {
             let body = sql("SELECT body FROM series WHERE id = $1")
-                .bind(series_id(feed.name(), uid))
+                .bind(feed.series_id(uid))
                 .optional::<(String,)>(&self.db)
                 .await?;
             let Some((body,)) = body else { continue };
@@ -120,9 +120,10 @@ impl Calendar {
         for offset in (0..).step_by(200) {
             let batch = sql(candidates.clone()).bind_all([window.from - 2 * DAY, window.to + 2 * DAY, now, offset]);
             let batch =
-                batch.bind_all(words.iter().map(|word| like(word))).bind_all(self.feeds.iter().map(|feed| feed.name()));
-            let rows: Vec<(String, String)> = batch.all(&self.db).await?;
-            for (feed, body) in &rows {
+                batch.bind_all(words.iter().map(|word| like(word))).bind_all(self.feeds.iter().map(|feed| feed.id));
+            let rows: Vec<(i64, String)> = batch.all(&self.db).await?;
+            for (id, body) in &rows {
+                let Some(feed) = self.feeds.iter().find(|feed| feed.id == *id) else { continue };
                 let series: Series = serde_json::from_str(body)?;
                 let matching: Vec<&Details> =
                     series.details().filter(|details| has_words(&searchable(details))).collect();
@@ -131,7 +132,7 @@ impl Calendar {
                 let reach = if matching.len() == series.details().count() { 1 } else { 5000 };
                 let (nearest, is_past) = self.nearest(&series, window, reach, &matches);
                 if let Some(first) = nearest.first() {
-                    let event = Placed::new(first, feed, &series.uid, &window.zone);
+                    let event = Placed::new(first, feed.name(), &series.uid, &window.zone);
                     found.push(((!has_words(&text::fold(&event.title)), is_past, (event.start - now).abs()), event));
                 }
             }

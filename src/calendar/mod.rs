@@ -41,13 +41,34 @@ pub struct Calendar {
 struct Feed {
     settings: config::Feed,
     interval: Interval,
-    /// A hash of the settings that decide what a fetch brings.
+    /// A hash of the settings that say which calendar it is. Its rows are stored under this.
+    id: i64,
+    /// A hash of the other settings that decide what a fetch brings, such as a password.
     source: i64,
     /// Held for the length of a refresh.
     session: Mutex<Session>,
 }
 
 impl Feed {
+    fn new(settings: &config::Feed, usual_interval: Interval) -> Result<Self> {
+        let config::Feed { name, username, password, token, headers, user_agent, ignore_robots, .. } = settings;
+        let url = fetch::check(settings).map_err(|problem| Kind::Invalid.error(format!("feed {name:?}: {problem}")))?;
+        let zone = settings.timezone.as_ref().and_then(TimeZone::iana_name);
+        let secrets = password.iter().chain(token).chain(headers.values()).map(config::Secret::expose);
+        let source = (secrets.collect::<Vec<_>>(), Vec::from_iter(headers.keys()), user_agent, ignore_robots);
+        Ok(Self {
+            settings: settings.clone(),
+            interval: settings.refresh.unwrap_or(usual_interval),
+            id: text::fingerprint(serde_json::to_vec(&(name, url.as_str(), username, zone))?),
+            source: text::fingerprint(serde_json::to_vec(&source)?),
+            session: Mutex::default(),
+        })
+    }
+
+    fn series_id(&self, uid: &str) -> i64 {
+        text::fingerprint(format!("{}\n{uid}", self.id))
+    }
+
     fn name(&self) -> &str {
         &self.settings.name
     }
@@ -55,21 +76,7 @@ impl Feed {
 
 impl Calendar {
     pub fn new(db: Db, config: &Config) -> Result<Self> {
-        let feed = |feed: &config::Feed| {
-            fetch::check(feed).map_err(|problem| Kind::Invalid.error(format!("feed {:?}: {problem}", feed.name)))?;
-            let secrets = [&feed.url].into_iter().chain(&feed.password).chain(&feed.token).chain(feed.headers.values());
-            let secrets: Vec<&str> = secrets.map(config::Secret::expose).collect();
-            let zone = feed.timezone.as_ref().and_then(TimeZone::iana_name);
-            let source = text::fingerprint(serde_json::to_vec(&(
-                secrets,
-                zone,
-                &feed.username,
-                &feed.user_agent,
-                feed.ignore_robots,
-            ))?);
-            let interval = feed.refresh.unwrap_or(config.calendar.refresh);
-            Ok(Arc::new(Feed { settings: feed.clone(), interval, source, session: Mutex::default() }))
-        };
+        let feed = |settings| Feed::new(settings, config.calendar.refresh).map(Arc::new);
         Ok(Self {
             db,
             feeds: config.feeds.iter().map(feed).collect::<Result<_>>()?,
@@ -106,8 +113,4 @@ impl Calendar {
 
 fn bounds(config: &Config) -> Bounds {
     Bounds { bytes: config.limits.feed_bytes, timeout: config.calendar.timeout.0 }
-}
-
-fn series_id(feed: &str, uid: &str) -> i64 {
-    text::fingerprint(format!("{feed}\n{uid}"))
 }

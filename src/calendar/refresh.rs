@@ -82,7 +82,7 @@ impl Calendar {
             return Ok(wait);
         }
         let patience = if urge == Urge::Now { self.bounds.timeout } else { Duration::ZERO };
-        let Some(lease) = Lease::take(&self.db, &format!("feed:{}", feed.name()), patience).await? else {
+        let Some(lease) = Lease::take(&self.db, &format!("feed:{}", feed.id), patience).await? else {
             return Ok(Duration::from_millis(500));
         };
         // Whoever held the lease may just have done the work.
@@ -115,23 +115,23 @@ impl Calendar {
             Some((reading, validators)) => {
                 // One row, because each row costs a trip between threads.
                 let digests = "SELECT string_agg(CAST(id AS TEXT) || ' ' || CAST(digest AS TEXT), ' ') FROM series WHERE feed = $1";
-                let (digests,): (Option<String>,) = sql(digests).bind(feed.name()).one(&self.db).await?;
+                let (digests,): (Option<String>,) = sql(digests).bind(feed.id).one(&self.db).await?;
                 let (feed, limits) = (feed.clone(), self.limits);
                 let plan = move || {
                     let mut numbers =
                         digests.iter().flat_map(|text| text.split(' ')).filter_map(|number| number.parse().ok());
                     let stored = std::iter::from_fn(|| numbers.next().zip(numbers.next())).collect();
-                    import::plan(feed.name(), reading, stored, &limits, validators, stamp)
+                    import::plan(&feed, reading, stored, &limits, validators, stamp)
                 };
                 Some(background::compute(plan).await??)
             }
             None => None,
         };
 
-        let mut tx = self.db.write(feed.name()).await?;
+        let mut tx = self.db.write(&feed.id.to_string()).await?;
         let ensure =
-            "INSERT INTO feeds (name) VALUES ($1) ON CONFLICT (name) DO UPDATE SET name = $1 RETURNING revision";
-        if sql(ensure).bind(feed.name()).one::<(i64,)>(&mut tx).await?.0 != state.revision {
+            "INSERT INTO feeds (id, name) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET name = $2 RETURNING revision";
+        if sql(ensure).bind(feed.id).bind(feed.name()).one::<(i64,)>(&mut tx).await?.0 != state.revision {
             // Our lease ran out and another process has written since. The plan no longer fits, and theirs is as new.
             return Ok(());
         }
@@ -140,13 +140,10 @@ impl Calendar {
         if let Some(plan) = plan {
             plan.apply(&mut tx).await?;
         }
-        sql("UPDATE feeds SET revision = $2, source = $3, attempted_at = $4, refreshed_at = $4, failures = 0, hold_until = 0,
-             error = NULL, import = COALESCE($5, import) WHERE name = $1")
-        .bind(feed.name())
-        .bind_all([if changed { fastrand::i64(1..) } else { state.revision }, feed.source, began])
-        .bind(&summary)
-        .run(&mut tx)
-        .await?;
+        let succeeded = "UPDATE feeds SET revision = $2, source = $3, attempted_at = $4, refreshed_at = $4,
+            failures = 0, hold_until = 0, error = NULL, import = COALESCE($5, import) WHERE id = $1";
+        let revision = if changed { fastrand::i64(1..) } else { state.revision };
+        sql(succeeded).bind_all([feed.id, revision, feed.source, began]).bind(&summary).run(&mut tx).await?;
         tx.commit().await?;
         tracing::info!(feed = feed.name(), changed, millis = now_millis() - began, "feed refreshed");
         Ok(())
@@ -161,28 +158,29 @@ impl Calendar {
         let asked = error.retry_after.unwrap_or_default().min(Duration::from_secs(DAY.unsigned_abs()));
         let [next_at, hold_until] = [wait.max(asked), asked].map(|wait| now_millis() + wait.as_millis() as i64);
         let hint = if error.kind == Kind::Upstream && !asked.is_zero() { "; it asked us to wait" } else { "" };
-        sql("INSERT INTO feeds (name, source, attempted_at, next_at, hold_until, failures, error) VALUES ($1, $2, $3, $4, $5, $6, $7)
-             ON CONFLICT (name) DO UPDATE SET source = $2, attempted_at = $3, next_at = $4, hold_until = $5, failures = $6, error = $7")
-        .bind(feed.name())
-        .bind_all([feed.source, began, next_at, hold_until, failures + 1])
-        .bind(format!("{error}{hint}"))
-        .run(&self.db)
-        .await
-        .map(drop)
+        let failed = "INSERT INTO feeds (id, source, attempted_at, next_at, hold_until, failures, error, name)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (id) DO UPDATE
+            SET source = $2, attempted_at = $3, next_at = $4, hold_until = $5, failures = $6, error = $7";
+        let numbers = [feed.id, feed.source, began, next_at, hold_until, failures + 1];
+        sql(failed).bind_all(numbers).bind(format!("{error}{hint}")).bind(feed.name()).run(&self.db).await.map(drop)
     }
 
-    /// Drops feeds that no process has had in its settings for 30 days.
+    /// Drops feeds that no process has refreshed for 30 days, or for one if their name now means another calendar.
     pub async fn forget_removed_feeds(&self) -> Result<()> {
-        let idle = sql("SELECT name FROM feeds WHERE attempted_at < $1")
-            .bind(now_millis() - 30 * DAY * 1000)
-            .all::<(String,)>(&self.db)
-            .await?;
-        for (name,) in idle.iter().filter(|(name,)| self.feeds.iter().all(|feed| feed.name() != name)) {
-            let mut tx = self.db.write(name).await?;
-            for rows in ["occurrences WHERE feed", "series WHERE feed", "feeds WHERE name"] {
-                sql(format!("DELETE FROM {rows} = $1")).bind(name).run(&mut tx).await?;
+        let stored: Vec<(i64, String, i64)> = sql("SELECT id, name, attempted_at FROM feeds").all(&self.db).await?;
+        for (id, name, attempted_at) in stored {
+            let days = match self.feeds.iter().find(|feed| feed.name() == name) {
+                Some(feed) if feed.id == id => continue,
+                Some(_) => 1,
+                None => 30,
+            };
+            if attempted_at < now_millis() - days * DAY * 1000 {
+                let mut tx = self.db.write(&id.to_string()).await?;
+                for rows in ["occurrences WHERE feed", "series WHERE feed", "feeds WHERE id"] {
+                    sql(format!("DELETE FROM {rows} = $1")).bind(id).run(&mut tx).await?;
+                }
+                tx.commit().await?;
             }
-            tx.commit().await?;
         }
         Ok(())
     }

@@ -22,7 +22,7 @@ const FIRST_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Default, sqlx::FromRow)]
 pub(super) struct State {
-    pub name: String,
+    id: i64,
     pub revision: i64,
     pub source: i64,
     pub attempted_at: i64,
@@ -55,7 +55,7 @@ pub(super) struct States(Vec<State>);
 
 impl States {
     pub fn of(&self, feed: &Feed) -> Option<&State> {
-        self.0.iter().find(|state| state.name == feed.name())
+        self.0.iter().find(|state| state.id == feed.id)
     }
 
     pub fn revisions(&self) -> Vec<i64> {
@@ -113,7 +113,7 @@ impl Calendar {
             return Ok(states.clone());
         }
         let began = Instant::now();
-        let mut rows: Vec<State> = sql("SELECT * FROM feeds ORDER BY name").all(&self.db).await?;
+        let mut rows: Vec<State> = sql("SELECT * FROM feeds ORDER BY id").all(&self.db).await?;
         for row in &mut rows {
             row.imported = row.import.take().map(|json| serde_json::from_str(&json)).transpose()?;
         }

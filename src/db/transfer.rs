@@ -10,7 +10,7 @@ use crate::error::{Error, Kind, Result};
 /// Every table but `leases`, parents first, with the columns that order its rows.
 const TABLES: [(&str, &str); 13] = [
     ("counters", "name"),
-    ("feeds", "name"),
+    ("feeds", "id"),
     ("series", "id"),
     ("occurrences", "series, start_at, end_at, title"),
     ("tasks", "id"),

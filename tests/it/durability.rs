@@ -4,7 +4,6 @@ use std::{collections::HashSet, time::Duration};
 
 use futures_util::future::join_all;
 use serde_json::json;
-use sqlx::Connection;
 
 use crate::support::{Daemon, Home, Reply, each, eventually, has, ics, site::Site};
 
@@ -44,15 +43,17 @@ fn generation(number: usize) -> String {
 #[tokio::test]
 async fn a_hundred_kills_lose_no_write_and_halve_no_feed() {
     let site = Site::start().await;
-    let (mut home, mut random) = (Home::new().await, fastrand::Rng::with_seed(9));
+    let home = Home::new().await.with("CALENDAR_FEED_URL", format!("{}/a.ics", site.url));
+    let mut random = fastrand::Rng::with_seed(9);
     let (mut acknowledged, mut generations) = (HashSet::new(), HashSet::new());
     for round in 0..100 {
-        home = home.with("CALENDAR_FEED_URL", site.put(&format!("/{round}.ics"), generation(round)));
+        site.put("/a.ics", generation(round));
+        let fetches = site.requests("/a.ics").len();
         let daemon = home.serve().await;
         let writers = (0..3)
             .map(|writer| tokio::spawn(write_until_gone(daemon.url.clone(), format!("{round}-{writer}"))))
             .collect::<Vec<_>>();
-        eventually("the fetch", async || !site.requests(&format!("/{round}.ics")).is_empty()).await;
+        eventually("the fetch", async || site.requests("/a.ics").len() > fetches).await;
         // Some rounds get far enough on any machine, so that there is always something to lose.
         if round % 25 == 0 {
             let title = format!("v{round}");
@@ -63,9 +64,9 @@ async fn a_hundred_kills_lose_no_write_and_halve_no_feed() {
         daemon.kill().await;
         acknowledged.extend(join_all(writers).await.into_iter().flat_map(Result::unwrap));
 
-        // A killed holder's lease outlives it for some seconds, so each round clears them to refresh at once.
-        let titles =
-            home.sql("DELETE FROM leases; SELECT title || ' ' || COUNT(*) FROM occurrences GROUP BY title").await;
+        // A killed holder's lease outlives it for some seconds, so each round clears it and the schedule.
+        home.sql("DELETE FROM leases; UPDATE feeds SET attempted_at = 0").await;
+        let titles = home.sql("SELECT title || ' ' || COUNT(*) FROM occurrences GROUP BY title").await;
         assert!(
             titles.is_empty() && generations.is_empty() || titles.len() == 1 && titles[0].ends_with(" 300"),
             "{titles:?}"
@@ -192,25 +193,4 @@ async fn a_graceful_stop_ends_streams_and_finishes_writes() {
     terminate(daemon).await;
     has(stream.text().await.unwrap(), "endpoint");
     assert_eq!(HashSet::from_iter(writer.await.unwrap()), stored_titles(&home.serve().await).await);
-}
-
-impl Home {
-    /// Runs statements behind the daemon's back, and gives the first column of their rows.
-    async fn sql(&self, statements: &'static str) -> Vec<String> {
-        use sqlx::Row;
-        let url = &self.env["ALMANAC_DATABASE__URL"];
-        if url.starts_with("postgres") {
-            return sqlx::raw_sql(statements)
-                .fetch_all(&mut sqlx::PgConnection::connect(url).await.unwrap())
-                .await
-                .unwrap()
-                .iter()
-                .map(|row| row.get(0))
-                .collect();
-        }
-        let mut connection = sqlx::SqliteConnection::connect(url).await.unwrap();
-        let rows = sqlx::raw_sql(statements).fetch_all(&mut connection).await.unwrap();
-        connection.close().await.unwrap();
-        rows.iter().map(|row| row.get(0)).collect()
-    }
 }

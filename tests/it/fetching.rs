@@ -161,3 +161,55 @@ async fn a_public_page_cannot_lead_to_a_private_address() {
     }
     assert!(private.requests("/secret.ics").is_empty());
 }
+
+#[tokio::test]
+async fn two_calendars_under_one_name_and_database_stay_apart() {
+    let site = Site::start().await;
+    let (home, work) = reading(&site.put("/work.ics", feed("Work"))).await;
+    assert_eq!(each(&week(&work).await["events"], "title"), ["Work"]);
+    let home = home.with("CALENDAR_FEED_URL", site.put("/own.ics", feed("Own")));
+    let own = home.serve().await;
+    for (daemon, title) in [(&own, "Own"), (&work, "Work")] {
+        let week = week(daemon).await;
+        assert_eq!((each(&week["events"], "title"), week.get("warnings")), (vec![title], None));
+        assert_eq!(daemon.get("/events/a").await.ok()["title"], title);
+        assert_eq!(each(&daemon.get("/search/events?query=o").await.ok()["events"], "title"), [title]);
+    }
+    let home = home.with("CALENDAR_FEED_URL", site.set("/gone.ics", 404, &[], ""));
+    let gone = home.json(&["list-events", "--from", "2027-01-04"]).await;
+    assert_eq!(gone["events"], json!([]));
+    has(&gone["warnings"], "its events are missing");
+}
+
+#[tokio::test]
+async fn a_new_credential_is_tried_at_once_and_keeps_the_events() {
+    let site = Site::start().await;
+    let url = site.put("/a.ics", feed("Kept"));
+    let mut home = Home::new().await;
+    for token in ["old", "new"] {
+        home = home.with("ALMANAC_FEEDS", format!("[{{ name = 'a', url = '{url}', token = '{token}' }}]"));
+        assert_eq!(each(&home.json(&["list-events", "--from", "2027-01-04"]).await["events"], "title"), ["Kept"]);
+        site.set("/a.ics", 401, &[], "");
+    }
+    assert_eq!(site.requests("/a.ics")[1]["authorization"], "Bearer new");
+}
+
+#[tokio::test]
+async fn a_replaced_feed_is_forgotten_sooner_than_a_removed_one() {
+    let event = feed("Any");
+    let mut home = Home::new().await.with_file("a.ics", &event).with_file("b.ics", &event);
+    for feeds in ["{ name = 'x', url = 'a.ics' }, { name = 'y', url = 'a.ics' }", "{ name = 'x', url = 'b.ics' }"] {
+        home = home.with("ALMANAC_FEEDS", format!("[{feeds}]"));
+        home.run(&["refresh-feeds"]).await;
+    }
+    // Two days pass, and then thirty more.
+    for (age, left) in [
+        ("UPDATE feeds SET attempted_at = attempted_at - 172800000", &["x", "y"][..]),
+        ("UPDATE feeds SET attempted_at = attempted_at - 2592000000", &["x"]),
+    ] {
+        home.sql(age).await;
+        let _daemon = home.serve().await;
+        eventually("the tidying", async || home.sql("SELECT name FROM feeds ORDER BY name").await == left).await;
+        assert_eq!(home.sql("SELECT CAST(feed AS TEXT) FROM occurrences").await.len(), left.len());
+    }
+}

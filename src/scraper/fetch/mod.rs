@@ -54,9 +54,10 @@ pub fn is_file(feed: &Feed) -> bool {
     locate(feed.url.expose()).is_ok_and(|url| url.scheme() == "file")
 }
 
-/// Checks what can be checked without the network.
-pub fn check(feed: &Feed) -> Result<()> {
-    http::own_headers(feed, &locate(feed.url.expose())?).map(drop)
+/// Checks what can be checked without the network, and gives the feed's whole address.
+pub fn check(feed: &Feed) -> Result<Url> {
+    let url = locate(feed.url.expose())?;
+    http::own_headers(feed, &url).map(|_| url)
 }
 
 /// Reads the feed, or gives `None` when it has not changed since `known`.

@@ -8,7 +8,7 @@ use std::{
 
 use reqwest::{Method, RequestBuilder, header::HeaderMap};
 use serde_json::{Value, json};
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, Row};
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
     process::{Child, Command},
@@ -113,6 +113,24 @@ impl Home {
         let line = line.unwrap_or_else(|| panic!("no start: {}", std::fs::read_to_string(&log).unwrap()));
         let url = line.split(' ').find(|word| word.starts_with("http://")).unwrap().to_owned();
         Daemon { child, url, client: super::client(), token: self.env.get("ALMANAC_TOKEN").cloned() }
+    }
+
+    /// Runs statements behind the daemon's back, and gives the first column of their rows.
+    pub async fn sql(&self, statements: &'static str) -> Vec<String> {
+        let url = &self.env["ALMANAC_DATABASE__URL"];
+        if url.starts_with("postgres") {
+            return sqlx::raw_sql(statements)
+                .fetch_all(&mut PgConnection::connect(url).await.unwrap())
+                .await
+                .unwrap()
+                .iter()
+                .map(|row| row.get(0))
+                .collect();
+        }
+        let mut connection = sqlx::SqliteConnection::connect(url).await.unwrap();
+        let rows = sqlx::raw_sql(statements).fetch_all(&mut connection).await.unwrap();
+        connection.close().await.unwrap();
+        rows.iter().map(|row| row.get(0)).collect()
     }
 
     pub fn log(&self) -> String {
