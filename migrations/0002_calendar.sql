@@ -39,15 +39,11 @@ CREATE TABLE occurrences (
     feed BIGINT NOT NULL,
     -- A class of length. It bounds how long before a window an overlapping row can start.
     lane BIGINT NOT NULL,
-    -- 0: instants. 1 and 2: floating times and dates, as wall-clock seconds.
-    frame BIGINT NOT NULL,
+    -- Instants, or for floating times and dates wall-clock seconds.
     start_at BIGINT NOT NULL,
     end_at BIGINT NOT NULL,
-    busy BIGINT NOT NULL,
-    uid TEXT NOT NULL,
-    title TEXT NOT NULL,
-    location TEXT,
-    url TEXT
+    -- JSON with all that a list shows of it.
+    body TEXT NOT NULL
 );
 CREATE INDEX occurrences_by_start ON occurrences (lane, start_at);
 CREATE INDEX occurrences_by_series ON occurrences (series);

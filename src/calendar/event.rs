@@ -2,7 +2,7 @@
 
 use jiff::tz::TimeZone;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     config::{self, Config},
@@ -33,16 +33,21 @@ pub struct Event {
     pub url: Option<String>,
 }
 
-#[derive(Clone, Debug)]
+/// Its JSON is what the index stores, which leaves out the two instants that depend on the reader's zone.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Placed {
+    #[serde(skip)]
     pub start: i64,
+    #[serde(skip)]
     pub end: i64,
     pub span: Span,
     pub busy: bool,
     pub feed: String,
     pub uid: String,
     pub title: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub location: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
 }
 

@@ -7,18 +7,15 @@ use std::{
 
 use jiff::tz::TimeZone;
 
-use super::{Feed, lookup::searchable, state::Imported};
+use super::{Feed, Placed, index, lookup::searchable, state::Imported};
 use crate::{
     config::Limits,
     db::{Param, Tx, insert_rows, placeholders, sql},
     error::{Kind, Result},
-    scraper::{Budget, CUT_OFF, Occurrence, Reading, Series, fetch::Validators},
+    scraper::{Budget, CUT_OFF, Reading, Series, fetch::Validators},
     text,
     time::{self, DAY, Window},
 };
-
-/// The longest occurrence in each lane but the last, which takes any length.
-pub const LANES: [i64; 2] = [DAY, 32 * DAY];
 
 /// A series with more than this in the horizon is expanded by each query instead.
 const MOST_INDEXED: usize = 5000;
@@ -105,7 +102,9 @@ pub fn plan(
         texts.dedup();
         let numbers = [id, digest, coverage as i64, first, last, feed.id].map(Param::from);
         series_rows.push(numbers.into_iter().chain([titles, texts.join("\n"), body].map(Param::from)).collect());
-        rows.extend(occurrences.iter().map(|occurrence| row(id, feed.id, &series.uid, occurrence)));
+        for occurrence in &occurrences {
+            rows.push(index::row(id, feed, &Placed::new(occurrence, feed.name(), &series.uid, &TimeZone::UTC))?);
+        }
     }
     if budget.is_spent() {
         warnings.note(
@@ -117,14 +116,6 @@ pub fn plan(
     let summary =
         Imported { validators, stamp, layer, series: count, occurrences: indexed, unindexed, horizon, warnings };
     Ok(Plan { stale, series: series_rows, occurrences: rows, summary })
-}
-
-fn row(series: i64, feed: i64, uid: &str, Occurrence { span, details }: &Occurrence<'_>) -> Vec<Param> {
-    let lane = LANES.iter().filter(|longest| span.end - span.start > **longest).count() as i64;
-    let numbers =
-        [series, lane, span.frame as i64, span.start, span.end, (!details.free).into(), feed].map(Param::from);
-    let texts = [Some(uid), Some(&details.title), details.location.as_deref(), details.url.as_deref()].map(Param::from);
-    numbers.into_iter().chain(texts).collect()
 }
 
 impl Plan {
@@ -145,11 +136,6 @@ impl Plan {
             self.series,
         )
         .await?;
-        insert_rows(
-            tx,
-            "occurrences (series, lane, frame, start_at, end_at, busy, feed, uid, title, location, url)",
-            self.occurrences,
-        )
-        .await
+        insert_rows(tx, index::TABLE, self.occurrences).await
     }
 }

@@ -5,22 +5,15 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use super::{
-    Calendar, Event, Feed, Placed,
-    event::expand_into,
-    import::{Coverage, LANES},
-    state::States,
-};
+use super::{Calendar, Event, Feed, Placed, event::expand_into, import::Coverage, index, state::States};
 use crate::{
     background,
-    db::{placeholders, sql},
+    db::sql,
     error::{Error, Result},
-    scraper::{Budget, Frame, Series, Span, Warnings},
-    time::{self, DAY, Window},
+    scraper::{Budget, Series, Warnings},
+    time::{DAY, Window},
 };
 
-/// How far a wall-clock time can lie from its instant.
-const WALL_SLACK: i64 = 15 * 3600;
 const CACHED_PAGES: usize = 16;
 
 pub struct Listing {
@@ -124,7 +117,7 @@ impl Calendar {
         needed: Option<usize>,
         warnings: &mut Warnings,
     ) -> Result<Vec<Placed>> {
-        let mut found = self.indexed(window, feeds).await?;
+        let mut found = index::read(&self.db, window, feeds).await?;
         for feed in feeds {
             let Some(import) = states.of(feed).and_then(|state| state.imported.as_ref()) else { continue };
             let in_horizon = import.horizon.0 <= window.from && window.to <= import.horizon.1;
@@ -169,68 +162,5 @@ impl Calendar {
         }
         Placed::sort(&mut found);
         Ok(found)
-    }
-
-    async fn indexed(&self, window: &Window, feeds: &[Arc<Feed>]) -> Result<Vec<Placed>> {
-        type Row = (i64, i64, i64, i64, i64, String, String, Option<String>, Option<String>);
-        if feeds.is_empty() {
-            return Ok(vec![]);
-        }
-        let from = window.from - WALL_SLACK;
-        let rows: Vec<Row> = sql(window_query(feeds.len()))
-            .bind_all([from, window.to + WALL_SLACK, from - LANES[0], from - LANES[1], time::EARLIEST])
-            .bind_all(feeds.iter().map(|feed| feed.id))
-            .all(&self.db)
-            .await?;
-        let place = |(frame, start, end, busy, feed, uid, title, location, url): Row| {
-            let frame = [Frame::Floating, Frame::Day]
-                .into_iter()
-                .find(|known| *known as i64 == frame)
-                .unwrap_or(Frame::Instant);
-            let span = Span { frame, start, end };
-            let (start, end) = span.place(&window.zone);
-            window.holds(start, end).then_some(Placed {
-                start,
-                end,
-                span,
-                busy: busy != 0,
-                feed: feeds.iter().find(|known| known.id == feed)?.name().to_owned(),
-                uid,
-                title,
-                location,
-                url,
-            })
-        };
-        Ok(rows.into_iter().filter_map(place).collect())
-    }
-}
-
-/// One index range for each lane.
-fn window_query(feeds: usize) -> String {
-    let lane = |lane: usize| {
-        format!(
-            "SELECT frame, start_at, end_at, busy, feed, uid, title, location, url FROM occurrences
-             WHERE lane = {lane} AND start_at >= ${} AND start_at < $2 AND end_at >= $1 AND feed IN ({})",
-            lane + 3,
-            placeholders(6, feeds)
-        )
-    };
-    [0, 1, 2].map(lane).join(" UNION ALL ")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::db::Db;
-
-    #[tokio::test]
-    async fn a_window_is_read_by_index_ranges() {
-        let dir = tempfile::tempdir().unwrap();
-        let db = Db::open(&format!("sqlite://{}/a.db", dir.path().display()).into()).await.unwrap();
-        let explain = sql(format!("EXPLAIN QUERY PLAN {}", window_query(1))).bind_all([0_i64; 6]);
-        let plan: Vec<(i64, i64, i64, String)> = explain.all(&db).await.unwrap();
-        let ranges =
-            plan.iter().filter(|step| step.3.contains("occurrences_by_start (lane=? AND start_at>? AND start_at<?)"));
-        assert_eq!(ranges.count(), 3, "{plan:?}");
     }
 }

@@ -3,6 +3,7 @@
 mod event;
 mod free;
 mod import;
+mod index;
 mod listing;
 mod lookup;
 mod refresh;

@@ -96,7 +96,7 @@ pub async fn copy_database(config: &Config, file: &Path) -> Result<()> {
     if !file.is_file() {
         return Err(Error::field("FILE", format!("there is no file {}", file.display())));
     }
-    let source = Db::open(&format!("sqlite://{}", file.display()).into()).await?;
+    let source = Db::open_file(file).await?;
     let rows = source.copy_into(&Db::open(&config.database.url).await?).await?;
     note(&format!("Copied {rows} rows"));
     Ok(())

@@ -5,7 +5,7 @@ use tempfile::TempDir;
 
 use crate::{
     changes::Actor,
-    config::{Config, Docmost, Feed},
+    config::{Config, Docmost, Feed, sqlite_url},
     error::{Error, Result},
     services::Services,
     tasks::{Edit, Priority, Status},
@@ -45,7 +45,7 @@ pub fn configure(config: &mut Config) -> Result<TempDir> {
         std::fs::write(&path, format!("BEGIN:VCALENDAR\n{events}END:VCALENDAR\n")).map_err(Error::internal)?;
         config.feeds.push(Feed { name: name.to_owned(), url: path.display().to_string().into(), ..Feed::default() });
     }
-    config.database.url = format!("sqlite://{}", folder.path().join("demo.db").display()).into();
+    config.database.url = sqlite_url(&folder.path().join("demo.db")).into();
     config.docmost = Docmost::default();
     Ok(folder)
 }

@@ -13,7 +13,7 @@ use figment::{
     value::{Dict, Value},
 };
 
-use super::{Config, Feed, Provider, environment};
+use super::{Config, Feed, Provider, environment, sqlite_url};
 use crate::{
     error::{Error, Kind, Result},
     text,
@@ -130,7 +130,7 @@ fn resolve_files(settings: &mut Dict, folder: &Path) -> Result<(), String> {
     }
     if let Some(Value::String(_, url)) = settings.get_mut("url") {
         match url.strip_prefix("sqlite://") {
-            Some(path) => *url = format!("sqlite://{}", folder.join(path).display()),
+            Some(path) => *url = sqlite_url(&folder.join(path)),
             None if !url.contains(':') => *url = folder.join(&*url).display().to_string(),
             None => {}
         }

@@ -4,7 +4,11 @@ mod environment;
 mod load;
 mod values;
 
-use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    net::SocketAddr,
+    path::{Path, PathBuf},
+};
 
 use etcetera::BaseStrategy;
 use ipnet::IpNet;
@@ -42,6 +46,10 @@ impl Config {
     }
 }
 
+pub fn sqlite_url(path: &Path) -> String {
+    format!("sqlite://{}", path.display())
+}
+
 /// Where the default database and the chat history live.
 pub fn data_dir() -> PathBuf {
     etcetera::base_strategy::choose_native_strategy().map(|dirs| dirs.data_dir().join("almanac")).unwrap_or_default()
@@ -73,7 +81,7 @@ pub struct Database {
 
 impl Default for Database {
     fn default() -> Self {
-        Self { url: format!("sqlite://{}", data_dir().join("almanac.db").display()).into() }
+        Self { url: sqlite_url(&data_dir().join("almanac.db")).into() }
     }
 }
 

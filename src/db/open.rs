@@ -14,7 +14,7 @@ use sqlx::{
 
 use super::{Db, sql};
 use crate::{
-    config::Secret,
+    config::{self, Secret},
     error::{Error, Kind, Result},
 };
 
@@ -32,6 +32,10 @@ impl Db {
         };
         db.migrate().await?;
         Ok(db)
+    }
+
+    pub async fn open_file(path: &Path) -> Result<Self> {
+        Self::open(&config::sqlite_url(path).into()).await
     }
 
     async fn migrate(&self) -> Result<()> {

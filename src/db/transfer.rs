@@ -12,7 +12,7 @@ const TABLES: [(&str, &str); 13] = [
     ("counters", "name"),
     ("feeds", "id"),
     ("series", "id"),
-    ("occurrences", "series, start_at, end_at, title"),
+    ("occurrences", "series, start_at, end_at, body"),
     ("tasks", "id"),
     ("changes", "id"),
     ("wiki_state", "name"),
@@ -37,8 +37,7 @@ impl Db {
         let into_partial = sql("VACUUM INTO $1").bind(partial.display().to_string());
         create_private(&partial).map_err(problem)?;
         if self.has_replicas() {
-            let staging =
-                Self::open(&format!("sqlite://{}", folder.path().join("staging.db").display()).into()).await?;
+            let staging = Self::open_file(&folder.path().join("staging.db")).await?;
             self.copy_into(&staging).await?;
             into_partial.run(&staging).await?;
             staging.close().await;
@@ -114,7 +113,7 @@ mod tests {
     #[tokio::test]
     async fn every_table_is_copied() {
         let dir = tempfile::tempdir().unwrap();
-        let db = Db::open(&format!("sqlite://{}/a.db", dir.path().display()).into()).await.unwrap();
+        let db = Db::open_file(&dir.path().join("a.db")).await.unwrap();
         let list = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('leases', '_sqlx_migrations')";
         let mut tables: Vec<_> = sql(list).all::<(String,)>(&db).await.unwrap().into_iter().map(|row| row.0).collect();
         let mut copied = TABLES.map(|table| table.0);

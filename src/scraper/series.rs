@@ -12,11 +12,11 @@ use crate::time::{self, DAY, recurrence::Rule};
 #[serde(rename_all = "snake_case")]
 pub enum Frame {
     /// Seconds since 1970.
-    Instant = 0,
+    Instant,
     /// Wall-clock seconds, in whatever zone the reader is.
-    Floating = 1,
+    Floating,
     /// Midnights as wall-clock seconds.
-    Day = 2,
+    Day,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -66,7 +66,7 @@ async fn a_hundred_kills_lose_no_write_and_halve_no_feed() {
 
         // A killed holder's lease outlives it for some seconds, so each round clears it and the schedule.
         home.sql("DELETE FROM leases; UPDATE feeds SET attempted_at = 0").await;
-        let titles = home.sql("SELECT title || ' ' || COUNT(*) FROM occurrences GROUP BY title").await;
+        let titles = home.sql("SELECT search_title || ' ' || COUNT(*) FROM series JOIN occurrences ON id = series GROUP BY search_title").await;
         assert!(
             titles.is_empty() && generations.is_empty() || titles.len() == 1 && titles[0].ends_with(" 300"),
             "{titles:?}"
