@@ -10,7 +10,7 @@ use crate::{
     changes,
     config::Config,
     db::Db,
-    error::{Error, Kind, Result},
+    error::{Kind, Result},
     metrics::Metrics,
     tasks::Tasks,
     time,
@@ -48,10 +48,7 @@ impl Services {
 
     /// The zone that a `timezone` argument names, else the user's.
     pub fn zone(&self, name: Option<&str>) -> Result<TimeZone> {
-        name.map_or_else(
-            || Ok(self.zone.clone()),
-            |name| time::zone(name).map_err(|problem| Error::field("timezone", problem)),
-        )
+        time::zone_argument(name, &self.zone)
     }
 
     /// Runs the background jobs for ever. With `refresh_at_once`, feeds do not wait until they are due.

@@ -7,7 +7,7 @@ use std::{
 
 use jiff::tz::TimeZone;
 
-use super::{Feed, Placed, index, lookup::searchable, state::Imported};
+use super::{Feed, Placed, index, search::searchable, state::Imported};
 use crate::{
     config::Limits,
     db::{Param, Tx, insert_rows, placeholders, sql},

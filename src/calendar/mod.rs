@@ -4,15 +4,18 @@ mod event;
 mod free;
 mod import;
 mod index;
+mod inspect;
 mod listing;
 mod lookup;
 mod refresh;
+mod search;
 mod state;
 
 use std::sync::Arc;
 
-pub use event::{Event, Placed, inspect};
+pub use event::{Event, Placed};
 pub use free::{Clash, Hours, Slot, clashes};
+pub use inspect::inspect;
 use jiff::tz::TimeZone;
 pub use lookup::FullEvent;
 pub use state::FeedReport;

@@ -1,7 +1,6 @@
-//! `serve`, `mcp` and `healthcheck`.
+//! `serve`, and `healthcheck`, which asks it.
 
 use std::{
-    io::{BufRead, Read},
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     time::Duration,
 };
@@ -9,7 +8,6 @@ use std::{
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpSocket, TcpStream},
-    sync::mpsc,
 };
 
 use super::{Session, print};
@@ -17,8 +15,7 @@ use crate::{
     calendar,
     config::Config,
     error::{Error, Kind, Result},
-    http, llm, mcp,
-    registry::Caller,
+    http, llm,
 };
 
 /// Where a program on this machine reaches a server that listens on `address`.
@@ -28,7 +25,7 @@ fn local(address: SocketAddr) -> SocketAddr {
 }
 
 /// Listens from the moment that it is called, so that no signal is missed.
-fn stop_signal() -> Result<impl Future<Output = ()>> {
+pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
     #[cfg(unix)]
     {
         use tokio::signal::unix::{SignalKind, signal};
@@ -85,49 +82,6 @@ pub async fn serve(config: Config, demo: bool) -> Result<()> {
     // With replicas, a restart must not add a fetch to the shared schedule.
     session.with_upkeep(!services.db.has_replicas(), http::serve(listener, session.registry.clone(), stop)).await;
     Ok(())
-}
-
-pub async fn stdio(config: Config, demo: bool) -> Result<()> {
-    let (stop, limit) = (stop_signal()?, config.limits.request_bytes);
-    let ((lines, requests), (answers, mut output)) = (mpsc::channel(8), mpsc::unbounded_channel::<String>());
-    std::thread::spawn(move || read_lines(&lines, limit));
-    let session = Session::open(config, demo).await?;
-    let write = async move {
-        let mut out = tokio::io::stdout();
-        while let Some(line) = output.recv().await
-            && out.write_all((line + "\n").as_bytes()).await.is_ok()
-            && out.flush().await.is_ok()
-        {}
-    };
-    let talk = futures_util::future::join(
-        mcp::stream::serve(session.registry.clone(), Caller::owner("mcp"), requests, answers),
-        write,
-    );
-    let until_stopped = async {
-        tokio::select! { _ = talk => {}, () = stop => {} }
-        session.registry.work.close();
-        session.registry.work.wait().await;
-    };
-    session.with_upkeep(false, until_stopped).await;
-    Ok(())
-}
-
-/// Sends each line of standard input, or `None` for one past `limit`, which is never held in memory.
-fn read_lines(lines: &mpsc::Sender<Option<Vec<u8>>>, limit: usize) -> std::io::Result<()> {
-    let mut input = std::io::stdin().lock();
-    loop {
-        let mut line = vec![];
-        if Read::take(&mut input, limit as u64 + 1).read_until(b'\n', &mut line)? == 0 {
-            return Ok(());
-        }
-        let is_too_long = line.len() > limit && !line.ends_with(b"\n");
-        if is_too_long {
-            input.skip_until(b'\n')?;
-        }
-        if !line.trim_ascii().is_empty() && lines.blocking_send((!is_too_long).then_some(line)).is_err() {
-            return Ok(());
-        }
-    }
 }
 
 /// Asks over a bare socket, so that proxy variables cannot lead it astray.

@@ -1,13 +1,16 @@
 //! The command line: a few fixed commands, and one for each tool.
 
-mod admin;
 mod chat;
+mod copies;
 mod daemon;
 mod demo;
 mod doctor;
+mod inspect;
 mod logging;
 mod reference;
 mod render;
+mod stdio;
+mod token;
 mod tools;
 
 use std::{io::Write, path::PathBuf, process::ExitCode};
@@ -52,12 +55,12 @@ enum Command {
     /// Talk to the agent, or get one answer
     Chat(chat::Arguments),
     /// Show what a feed holds, without storing it
-    Inspect(admin::Inspect),
+    Inspect(inspect::Arguments),
     /// Try each setting for real, and say how to fix what fails
     Doctor,
     /// Make, list and revoke access tokens
     #[command(subcommand)]
-    Token(admin::Token),
+    Token(token::Action),
     /// Write a consistent copy of the database to a new SQLite file, even while the daemon runs
     Backup { file: PathBuf },
     /// Copy a SQLite file into the configured database, which must be new
@@ -120,14 +123,14 @@ async fn dispatch(matches: &ArgMatches) -> Result<()> {
     }
     match Command::from_arg_matches(matches).map_err(Error::internal)? {
         Command::Serve { demo } => daemon::serve(load()?, demo).await,
-        Command::Mcp { demo } => daemon::stdio(load()?, demo).await,
+        Command::Mcp { demo } => stdio::run(load()?, demo).await,
         Command::Chat(arguments) => chat::run(load()?, arguments, json).await,
-        Command::Inspect(arguments) => admin::inspect(&load()?, arguments, json).await,
+        Command::Inspect(arguments) => inspect::run(&load()?, arguments, json).await,
         Command::Doctor => doctor::run(load()?, json).await,
-        Command::Token(action) => admin::token(&load()?, action, json).await,
-        Command::Backup { file } => admin::backup(&load()?, &file).await,
-        Command::CopyDatabase { file } => admin::copy_database(&load()?, &file).await,
-        Command::ExportTasks { ics } => admin::export_tasks(load()?, ics).await,
+        Command::Token(action) => token::run(&load()?, action, json).await,
+        Command::Backup { file } => copies::backup(&load()?, &file).await,
+        Command::CopyDatabase { file } => copies::copy_database(&load()?, &file).await,
+        Command::ExportTasks { ics } => copies::export_tasks(load()?, ics).await,
         Command::Healthcheck => daemon::healthcheck(&load()?).await,
         Command::Call { tool, arguments } => {
             let arguments = serde_json::from_str(&arguments)

@@ -14,7 +14,6 @@ use etcetera::BaseStrategy;
 use ipnet::IpNet;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
-
 pub use values::{Interval, Secret, WebUrl};
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -5,10 +5,9 @@ mod open;
 mod query;
 mod transfer;
 
-use sqlx::{PgPool, Postgres, Sqlite, SqlitePool, Transaction};
-
 pub use lease::Lease;
 pub use query::{Param, Query, insert_rows, like, placeholders, sql};
+use sqlx::{PgPool, Postgres, Sqlite, SqlitePool, Transaction};
 
 use crate::error::{Error, Kind, Result};
 

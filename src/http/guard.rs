@@ -10,14 +10,15 @@ use std::{
 use axum::{
     body::Body,
     extract::Request,
-    http::{HeaderMap, StatusCode, request::Parts, uri::Authority},
+    http::{StatusCode, request::Parts},
     middleware::Next,
     response::Response,
 };
 use subtle::ConstantTimeEq;
-use url::Url;
 
-use super::{App, State, operations::TASKS_ICS, problem::Problem, server::Peer, throttle::address_key};
+use super::{
+    App, State, operations::TASKS_ICS, problem::Problem, server::Peer, site::check_site, throttle::address_key,
+};
 use crate::{
     config::Config,
     db::Db,
@@ -82,49 +83,6 @@ impl Guard {
         let mut until = open_until();
         *until = until.filter(|_| is_open).map(|_| asked + tokens::FIRST_TOKEN_DELAY);
         Ok(is_open)
-    }
-}
-
-fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
-}
-
-/// Stops other sites' pages, whether they ask across origins or rebind their name to our address.
-fn check_site(config: &Config, headers: &HeaderMap) -> Result<()> {
-    let server = &config.server;
-    let authority: Option<Authority> = header(headers, "host").and_then(|host| host.parse().ok());
-    let host = authority.as_ref().map_or("", Authority::host);
-    let is_listed = |name: &str| {
-        [host, authority.as_ref().map_or("", Authority::as_str)].iter().any(|given| name.eq_ignore_ascii_case(given))
-    };
-    let is_named = server
-        .public_url
-        .iter()
-        .filter_map(|url| url.0.host_str())
-        .chain(server.allowed_hosts.iter().map(String::as_str))
-        .any(is_listed);
-    // On a network we cannot know every name that we go by, and the token already defeats rebinding.
-    let takes_any = !server.listen.ip().is_loopback() && server.allowed_hosts.is_empty();
-    if !(is_loopback(host) || is_named || takes_any) {
-        return Err(Kind::Forbidden.error(format!(
-            "the host {} is not one of ours; set `server.public_url` or `server.allowed_hosts`",
-            text::quote(host)
-        )));
-    }
-    let Some(origin) = headers.get("origin") else { return Ok(()) };
-    let is_own = |origin: Url| {
-        let same_host = origin
-            .host_str()
-            .is_some_and(|name| name.eq_ignore_ascii_case(host) || is_loopback(name) && is_loopback(host));
-        same_host && origin.port() == authority.as_ref().and_then(Authority::port_u16)
-            || server.public_url.as_ref().is_some_and(|url| url.0.origin() == origin.origin())
-    };
-    match origin.to_str().ok().and_then(|origin| Url::parse(origin).ok()).is_some_and(is_own) {
-        true => Ok(()),
-        false => Err(Kind::Forbidden.error(
-            "requests from another site's pages are refused; if this Origin is Almanac's own, set `server.public_url`",
-        )),
     }
 }
 
@@ -195,12 +153,6 @@ async fn identify(app: &App, request: &Parts) -> Result<Caller> {
         return Err(Kind::Forbidden.error("addresses get copied and logged, so only a read token may stand in one; run `almanac token create NAME --scope read`"));
     }
     Ok(caller)
-}
-
-/// For the web page's own files, which hold no data and must load before it can ask for a token.
-pub async fn same_site(app: State, request: Request, next: Next) -> Result<Response> {
-    check_site(&app.services().config, request.headers())?;
-    Ok(next.run(request).await)
 }
 
 pub async fn admit(app: State, request: Request, next: Next) -> Result<Response, Problem> {

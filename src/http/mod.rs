@@ -9,6 +9,7 @@ mod operations;
 mod problem;
 mod rest;
 mod server;
+mod site;
 mod throttle;
 mod web;
 
@@ -71,7 +72,7 @@ fn router(registry: Registry, stopping: CancellationToken) -> Router {
     guarded
         .route_layer(middleware::from_fn_with_state(app.clone(), guard::admit))
         .merge(operations::probes())
-        .merge(web::routes().route_layer(middleware::from_fn_with_state(app.clone(), guard::same_site)))
+        .merge(web::routes().route_layer(middleware::from_fn_with_state(app.clone(), site::same_site)))
         .method_not_allowed_fallback(async || problem::method_not_allowed())
         // mcp-remote looks for OAuth under /.well-known/ after a 401, and must find a plain 404.
         .fallback(async || Kind::NotFound.error("there is no such route; /openapi.json lists them"))

@@ -12,13 +12,12 @@ mod tests;
 mod zone;
 
 use encoding_rs::Encoding;
+pub use expand::{Budget, Occurrence};
 use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use url::Url;
-
-pub use expand::{Budget, Occurrence};
 pub use series::{Details, Frame, Person, Series, Span};
+use url::Url;
 
 /// Where in a feed its events were found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

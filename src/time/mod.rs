@@ -8,7 +8,6 @@ use jiff::{
     civil::{Date, DateTime},
     tz::{Offset, TimeZone},
 };
-
 pub use phrase::{resolve, time_of_day, weekday};
 
 use crate::{
@@ -29,6 +28,11 @@ pub fn now_millis() -> i64 {
 pub fn zone(name: &str) -> Result<TimeZone, String> {
     let known = TimeZone::get(name.trim()).ok().filter(|zone| !zone.is_unknown());
     known.ok_or_else(|| format!("{} is not a time zone; use an IANA name such as Europe/Berlin", text::quote(name)))
+}
+
+/// The zone that a `timezone` argument names, else `default`.
+pub fn zone_argument(name: Option<&str>, default: &TimeZone) -> Result<TimeZone> {
+    name.map_or_else(|| Ok(default.clone()), zone).map_err(|problem| Error::field("timezone", problem))
 }
 
 pub fn zone_name(zone: &TimeZone) -> &str {

@@ -1,5 +1,8 @@
 //! Reads events from what a web page says about itself. The first layer with a usable event wins.
 
+mod aria;
+mod data_attributes;
+mod h_event;
 mod markup;
 mod microdata;
 mod schema_org;
@@ -46,15 +49,12 @@ pub fn read(document: &Document, zone: Option<&TimeZone>) -> Result<Content, Str
         Page { html: &html, base, warnings: Warnings::default(), allowance: document.bytes.len() * 8 + (1 << 20) };
     let zone = zone.and_then(|zone| Zone::named(zone.iana_name()?));
 
-    let structured: [(Layer, LayerReader); 3] = [
-        (Layer::JsonLd, json_ld),
-        (Layer::Microdata, microdata::read),
-        (Layer::DataAttributes, markup::data_attributes),
-    ];
+    let structured: [(Layer, LayerReader); 3] =
+        [(Layer::JsonLd, json_ld), (Layer::Microdata, microdata::read), (Layer::DataAttributes, data_attributes::read)];
     if let Some(reading) = page.first_of(&structured, zone.as_ref()) {
         return Ok(Content::Calendar(reading));
     }
-    let last: [(Layer, LayerReader); 2] = [(Layer::HEvent, markup::h_events), (Layer::Aria, markup::aria)];
+    let last: [(Layer, LayerReader); 2] = [(Layer::HEvent, h_event::read), (Layer::Aria, aria::read)];
     let fallback = page.first_of(&last, zone.as_ref());
     Ok(Content::Page { links: page.calendar_links(), fallback: fallback.ok_or_else(|| page.why_empty()) })
 }

@@ -2,17 +2,22 @@
 
 mod atoms;
 mod edit;
+mod find;
 mod inline;
+mod marks;
 mod merge;
 mod parse;
 mod render;
 mod runs;
+mod section;
 mod table;
 #[cfg(test)]
 mod tests;
 
-pub use edit::{Section, add, find_and_replace, lost, new_page, replace, sections};
+pub use edit::{add, lost, new_page, replace};
+pub use find::find_and_replace;
 pub use render::markdown;
+pub use section::{Section, sections};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 

@@ -1,0 +1,37 @@
+//! Commands that copy data out or in: `backup`, `copy-database` and `export-tasks`.
+
+use std::path::Path;
+
+use super::{Session, note, print, print_json};
+use crate::{
+    config::Config,
+    db::Db,
+    error::{Error, Result},
+    registry::{Caller, to_tree},
+};
+
+pub async fn backup(config: &Config, file: &Path) -> Result<()> {
+    let db = Db::open(&config.database.url).await?;
+    db.backup(file).await?;
+    // Run with other settings than the daemon's, this would copy another database, so it says which.
+    let source = if db.has_replicas() { "PostgreSQL" } else { config.database.url.expose() };
+    note(&format!("Copied {source} to {}", file.display()));
+    Ok(())
+}
+
+pub async fn copy_database(config: &Config, file: &Path) -> Result<()> {
+    if !file.is_file() {
+        return Err(Error::field("FILE", format!("there is no file {}", file.display())));
+    }
+    let source = Db::open_file(file).await?;
+    let rows = source.copy_into(&Db::open(&config.database.url).await?).await?;
+    note(&format!("Copied {rows} rows"));
+    Ok(())
+}
+
+pub async fn export_tasks(config: Config, ics: bool) -> Result<()> {
+    let Session { registry, .. } = Session::open(config, false).await?;
+    registry.find(&Caller::owner("cli"), "list_tasks").await?;
+    let tasks = &registry.services.tasks;
+    if ics { print(&tasks.to_ics(false).await?) } else { print_json(&to_tree(&tasks.export().await?)?) }
+}

@@ -1,0 +1,77 @@
+//! Labelled items with a `<time datetime>`, inside something that is labelled as events.
+
+use std::collections::HashMap;
+
+use scraper::ElementRef;
+
+use super::{
+    Page, elements,
+    markup::{entry, first_link, heading, moment},
+};
+use crate::{
+    scraper::{Details, entry::Entry},
+    text::{self},
+};
+
+pub fn read(page: &mut Page<'_>) -> Vec<Entry> {
+    const WORDS: [&str; 10] = [
+        "event",
+        "calendar",
+        "agenda",
+        "schedule",
+        "meeting",
+        "programm",
+        "termin",
+        "veranstaltung",
+        "evenement",
+        "kalender",
+    ];
+    let ids: HashMap<&str, ElementRef<'_>> =
+        elements(page.html).filter_map(|element| Some((element.attr("id")?, element))).collect();
+    let mut labels = HashMap::new();
+    for element in elements(page.html) {
+        let by_reference = element.attr("aria-labelledby").map(|names| {
+            names
+                .split_whitespace()
+                .filter_map(|id| ids.get(id))
+                .map(|label| page.text(*label))
+                .collect::<Vec<_>>()
+                .join(" ")
+        });
+        if let Some(label) = by_reference.as_deref().or(element.attr("aria-label")).and_then(text::non_empty) {
+            let folded = text::fold(&label);
+            labels.insert(element.id(), (WORDS.iter().any(|word| folded.contains(word)), label));
+        }
+    }
+    let is_item = |element: &ElementRef<'_>| {
+        matches!(element.value().name(), "li" | "article" | "tr")
+            || matches!(element.attr("role"), Some("listitem" | "article" | "row"))
+    };
+    let mut items: Vec<(ElementRef<'_>, Vec<&str>)> = vec![];
+    for (time, value) in elements(page.html)
+        .filter(|element| element.value().name() == "time")
+        .filter_map(|time| Some((time, time.attr("datetime")?)))
+    {
+        let owner = time
+            .ancestors()
+            .filter_map(ElementRef::wrap)
+            .find(|outer| labels.contains_key(&outer.id()) || is_item(outer));
+        match (items.last_mut(), owner) {
+            (Some((item, times)), Some(owner)) if *item == owner => times.push(value),
+            (_, Some(owner)) => items.push((owner, vec![value])),
+            _ => {}
+        }
+    }
+    let mut entries = vec![];
+    for (item, times) in items {
+        let names_events = |id| labels.get(&id).is_some_and(|(names_events, _)| *names_events);
+        let in_events =
+            item.ancestors().any(|outer| names_events(outer.id())) || is_item(&item) && names_events(item.id());
+        let title = labels.get(&item.id()).map(|(_, label)| label.clone()).or_else(|| Some(page.text(heading(item)?)));
+        if let Some(title) = title.filter(|_| in_events) {
+            let details = Details { title, url: first_link(page, item), ..Details::default() };
+            entries.extend(entry(page, moment(times[0]).ok_or(times[0]), times.get(1).copied(), details));
+        }
+    }
+    entries
+}
