@@ -69,7 +69,9 @@ impl Client {
     /// The top of a space's tree, or the children of `parent`.
     pub async fn children(&self, space_id: &str, parent: Option<&str>, cursor: Option<&str>) -> Result<Listed<Page>> {
         let mut body = json!({ "spaceId": space_id });
-        parent.into_iter().for_each(|parent| body["pageId"] = parent.into());
+        if let Some(parent) = parent {
+            body["pageId"] = parent.into();
+        }
         self.list("pages/sidebar-pages", body, cursor).await
     }
 
@@ -117,14 +119,18 @@ impl Client {
         }
         let words: Vec<&str> = query.split(|c| !crate::text::is_word_part(c)).filter(|word| !word.is_empty()).collect();
         let mut body = json!({ "query": words.join(" "), "limit": limit });
-        space_id.into_iter().for_each(|id| body["spaceId"] = id.into());
+        if let Some(id) = space_id {
+            body["spaceId"] = id.into();
+        }
         let (Reply::Items { items } | Reply::Bare(items)) = self.call("search", body, Attempts::One).await?;
         Ok(items)
     }
 
     pub async fn create(&self, space_id: &str, parent: Option<&str>, title: &str, content: &Value) -> Result<Page> {
         let mut body = json!({ "spaceId": space_id, "title": title, "content": content, "format": "json" });
-        parent.into_iter().for_each(|parent| body["parentPageId"] = parent.into());
+        if let Some(parent) = parent {
+            body["parentPageId"] = parent.into();
+        }
         self.call("pages/create", body, Attempts::One).await
     }
 
@@ -145,11 +151,7 @@ impl Client {
 
     /// Old versions have no trash: their delete is for good, and they have no route to restore by. No page has this id.
     pub async fn has_trash(&self) -> Result<bool> {
-        match self.restore(&uuid::Uuid::nil().to_string()).await {
-            Err(error) if error.message.contains("no such route") => Ok(false),
-            Err(error) if matches!(error.kind, Kind::Upstream | Kind::RateLimited) => Err(error),
-            _ => Ok(true),
-        }
+        self.has_route("pages/restore", json!({ "pageId": uuid::Uuid::nil().to_string() })).await
     }
 
     pub async fn restore(&self, id: &str) -> Result<()> {

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
+use super::refusal;
 use crate::{
     config::{self, Secret, WebUrl},
     error::{Error, Kind, Result},
@@ -42,6 +43,8 @@ pub struct Client {
 struct Reply {
     status: StatusCode,
     body: Value,
+    /// The reason that it gives for a refusal, without our secrets.
+    message: String,
     token: Option<Secret>,
 }
 
@@ -65,25 +68,22 @@ impl Client {
     ///
     /// An error of kind `Upstream` means that DocMost gave no verdict: a write may or may not have happened.
     pub(super) async fn call<T: DeserializeOwned>(&self, route: &str, body: Value, attempts: Attempts) -> Result<T> {
-        let mut attempt = 0;
+        let (started, mut attempt) = (Instant::now(), 0);
         let mut reply = loop {
-            match self.signed(route, &body).await {
-                Err(error)
-                    if matches!(error.kind, Kind::Upstream | Kind::RateLimited)
-                        && attempts == Attempts::Three
-                        && attempt < 2 =>
-                {
-                    let wait = error
-                        .retry_after
-                        .unwrap_or_else(|| net::backoff(Duration::from_millis(200), attempt, Duration::from_secs(1)));
-                    if wait > Duration::from_secs(5) || error.message.ends_with(net::TIMED_OUT) {
-                        return Err(error);
-                    }
-                    tokio::time::sleep(wait).await;
-                    attempt += 1;
-                }
-                done => break done?,
+            let error = match self.signed(route, &body).await {
+                Ok(reply) if reply.status.is_success() => break reply,
+                Ok(reply) => self.refusal(&reply),
+                Err(error) => error,
+            };
+            let backoff = || net::backoff(Duration::from_millis(200), attempt, Duration::from_secs(1));
+            let wait = error.retry_after.unwrap_or_else(backoff);
+            // A request that timed out has used up the caller's time.
+            let has_time = wait <= Duration::from_secs(5) && started.elapsed() < self.settings.timeout.0;
+            if !(is_outage(&error) && attempts == Attempts::Three && attempt < 2 && has_time) {
+                return Err(error);
             }
+            tokio::time::sleep(wait).await;
+            attempt += 1;
         };
         let data = reply.body.get_mut("data").map(Value::take).unwrap_or_default();
         serde_json::from_value(data).map_err(|_| {
@@ -91,14 +91,23 @@ impl Client {
         })
     }
 
+    /// Whether this DocMost has the route. `body` must be one that changes nothing.
+    pub(super) async fn has_route(&self, route: &str, body: Value) -> Result<bool> {
+        let reply = self.signed(route, &body).await?;
+        if reply.status.is_server_error() {
+            return Err(self.refusal(&reply));
+        }
+        Ok(!refusal::is_missing_route(reply.status.as_u16(), &reply.message))
+    }
+
     async fn signed(&self, route: &str, body: &Value) -> Result<Reply> {
         let token = self.token(None).await?;
-        let mut reply = self.send(route, body, Some(&token)).await?;
+        let reply = self.send(route, body, Some(&token)).await?;
         // A 401 means that nothing was done, so even a write is safe to send again.
         if reply.status == StatusCode::UNAUTHORIZED && self.settings.api_key.is_none() {
-            reply = self.send(route, body, Some(&self.token(Some(&token)).await?)).await?;
+            return self.send(route, body, Some(&self.token(Some(&token)).await?)).await;
         }
-        if reply.status.is_success() { Ok(reply) } else { Err(self.refusal(&reply, Some(&token))) }
+        Ok(reply)
     }
 
     /// The key or the shared login's token, other than one that was just `refused`.
@@ -131,9 +140,12 @@ impl Client {
         let reply = self.send("auth/login", &credentials, None).await?;
         match (reply.status.as_u16(), &reply.token) {
             (200..300, Some(token)) => Ok(token.clone()),
-            (200..300, None) => Err(Kind::Unavailable.error("the DocMost account needs MFA, which a daemon cannot pass; use an account without it, or DOCMOST_API_KEY")),
-            (400 | 401 | 403, _) => Err(Kind::Unavailable.error(format!("DocMost refused the login ({}); check DOCMOST_EMAIL and DOCMOST_PASSWORD", self.message(&reply, None)))),
-            _ => Err(self.refusal(&reply, None)),
+            (200..300, None) => Err(Kind::Unavailable.error(refusal::MFA)),
+            (400 | 401 | 403, _) => Err(Kind::Unavailable.error(format!(
+                "DocMost refused the login ({}); check DOCMOST_EMAIL and DOCMOST_PASSWORD",
+                reply.message
+            ))),
+            _ => Err(self.refusal(&reply)),
         }
     }
 
@@ -151,51 +163,43 @@ impl Client {
         }
         let response = request.send().await.map_err(unreachable)?;
         let (status, wait) = (response.status(), net::retry_after(response.headers()));
-        let token = response
+        let new_token = response
             .cookies()
             .find(|cookie| cookie.name() == "authToken" && !cookie.value().is_empty())
             .map(|cookie| cookie.value().to_owned().into());
         let bytes = net::read_body(response, LARGEST_REPLY).await.map_err(unreachable)?;
         let bytes = bytes.ok_or_else(|| Kind::TooLarge.error("DocMost's answer is larger than 32 MiB"))?;
-        match (status.as_u16(), serde_json::from_slice::<Value>(&bytes)) {
-            (413, _) => Err(Kind::TooLarge.error("the page is larger than DocMost takes in one request (about 1 MB of JSON); split it, or append in parts")),
-            (429, _) => Err(Kind::RateLimited.error("DocMost is limiting our requests; try again in a minute").retry_after(wait)),
-            (300..400, _) => Err(Kind::Unavailable.error("DocMost's address redirects; set DOCMOST_BASE_URL to where it leads, past any sign-in proxy")),
-            (_, Ok(body)) => Ok(Reply { status, body, token }),
-            (_, Err(_)) if bytes.starts_with(b"{") => Err(Kind::TooLarge.error("DocMost's answer is cut off or nests too deeply to read")),
-            (_, Err(_)) => Err(Kind::Upstream.error(format!(
-                "{} answered HTTP {status} with a web page instead of DocMost's API; check DOCMOST_BASE_URL and any proxy in front of it",
+        if let Some(error) = refusal::of_status(status.as_u16()) {
+            return Err(error.retry_after(wait));
+        }
+        match serde_json::from_slice::<Value>(&bytes) {
+            Ok(body) => Ok(Reply { status, message: self.message(&body, token), body, token: new_token }),
+            Err(_) if bytes.starts_with(b"{") => {
+                Err(Kind::TooLarge.error("DocMost's answer is cut off or nests too deeply to read"))
+            }
+            Err(_) => Err(Kind::Upstream.error(format!(
+                "{} answered HTTP {status} with a web page instead of DocMost's API; check DOCMOST_BASE_URL and any \
+                 proxy in front of it",
                 self.base_url
             ))),
         }
     }
 
-    fn message(&self, reply: &Reply, token: Option<&Secret>) -> String {
-        let message = match &reply.body["message"] {
+    fn message(&self, body: &Value, token: Option<&Secret>) -> String {
+        let message = match &body["message"] {
             Value::Array(lines) => lines.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("; "),
             other => other.as_str().unwrap_or("no reason given").to_owned(),
         };
-        text::clip(
-            &self.settings.password.iter().chain(token).fold(message, |message, secret| secret.scrub(&message)),
-            300,
-        )
+        let secrets = self.settings.password.iter().chain(token);
+        text::clip(&secrets.fold(message, |message, secret| secret.scrub(&message)), 300)
     }
 
-    fn refusal(&self, reply: &Reply, token: Option<&Secret>) -> Error {
-        let message = self.message(reply, token);
-        match reply.status.as_u16() {
-            401 if self.settings.api_key.is_some() => {
-                Kind::Unavailable.error("DocMost refused DOCMOST_API_KEY; keys need its enterprise edition, so on the free one set DOCMOST_EMAIL and DOCMOST_PASSWORD instead")
-            }
-            401 => Kind::Unavailable.error("DocMost refused a fresh login's token; check that a proxy passes the Authorization header"),
-            403 => Kind::Forbidden.error("DocMost forbids our account this page or space; ask its admin for access"),
-            404 if message.contains("Workspace") => Kind::Unavailable.error("DocMost has no workspace yet; open it in a browser and finish its set-up"),
-            404 if message.starts_with("Cannot ") => Kind::Unavailable.error("DocMost has no such route; DOCMOST_BASE_URL should be its address without /api"),
-            404 if message.contains("Space") => Kind::NotFound.error("`space_id`: no such space, or our account is not in it; `docmost_list_spaces` shows them"),
-            404 if message.contains("Parent") => Kind::NotFound.error("`parent_page_id`: no such page in that space"),
-            404 => Kind::NotFound.error("`page_id`: DocMost has no such page; take an id from `docmost_search` or `docmost_list_pages`"),
-            400..500 => Kind::Invalid.error(format!("DocMost refused the request: {message}")),
-            status => Kind::Upstream.error(format!("DocMost failed with HTTP {status}: {message}")),
-        }
+    fn refusal(&self, reply: &Reply) -> Error {
+        refusal::of_message(reply.status.as_u16(), &reply.message, self.settings.api_key.is_some())
     }
+}
+
+/// Whether DocMost is away for now, as opposed to saying no.
+pub fn is_outage(error: &Error) -> bool {
+    matches!(error.kind, Kind::Upstream | Kind::RateLimited)
 }

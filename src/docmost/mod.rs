@@ -3,7 +3,8 @@
 mod api;
 mod client;
 mod native;
+mod refusal;
 
 pub use api::{Listed, Operation, Page, Space};
-pub use client::Client;
+pub use client::{Client, is_outage};
 pub use native::Native;

@@ -51,7 +51,8 @@ impl Native {
     /// Its tools, after a short wait for the first connection.
     pub async fn tools(&self) -> Arc<[Tool]> {
         let _ = timeout(Duration::from_secs(3), self.offer.subscribe().wait_for(Option::is_some)).await.is_ok();
-        self.offer.send_if_modified(|offer| offer.is_none() && offer.insert(Offer::default()).tools.is_empty());
+        // Only the first caller waits.
+        self.offer.send_modify(|offer| _ = offer.get_or_insert_default());
         self.offer.borrow().clone().unwrap_or_default().tools
     }
 
@@ -79,7 +80,9 @@ impl Native {
         self.offer.send_modify(|offer| {
             let offer = offer.get_or_insert_default();
             offer.problem = problem;
-            listed.iter().for_each(|tools| offer.tools = tools.as_slice().into());
+            if let Ok(tools) = &listed {
+                offer.tools = tools.as_slice().into();
+            }
         });
         listed.map(|tools| tools.len())
     }
@@ -93,7 +96,10 @@ impl Native {
             return Ok((slot.insert(known).clone(), tools));
         }
         let no_licence = |cause: String| {
-            Kind::Unavailable.error(format!("DocMost's MCP server cannot be used ({cause}); it needs an enterprise licence and an API key. The wiki tools carry on over REST"))
+            Kind::Unavailable.error(format!(
+                "DocMost's MCP server cannot be used ({cause}); it needs an enterprise licence and an API key. The \
+                 wiki tools carry on over REST"
+            ))
         };
         let key = self.key.as_ref().ok_or_else(|| no_licence("DOCMOST_API_KEY is not set".into()))?;
         let settings = StreamableHttpClientTransportConfig::with_uri(self.url.as_str()).auth_header(key.expose());
@@ -121,7 +127,12 @@ impl Native {
         match timeout(self.timeout, connection.call_tool(request)).await {
             Ok(Ok(result)) => Ok(result),
             Ok(Err(ServiceError::McpError(refusal))) => Err(self.refusal(&refusal.message)),
-            _ => Err(Kind::Upstream.error("DocMost's MCP server did not answer; a write may or may not have happened, so check before repeating it").unsure()),
+            _ => Err(Kind::Upstream
+                .error(
+                    "DocMost's MCP server did not answer; a write may or may not have happened, so check before \
+                     repeating it",
+                )
+                .unsure()),
         }
     }
 

@@ -11,7 +11,7 @@ use super::{
     index::{Hit, Index},
 };
 use crate::{
-    docmost,
+    docmost::{self, is_outage},
     error::{Error, Kind, Result},
     net, text,
     time::{self, now_millis},
@@ -34,10 +34,6 @@ async fn patiently<T>(step: impl Future<Output = Result<T>>) -> Result<T> {
     tokio::time::timeout(PATIENCE, step)
         .await
         .unwrap_or_else(|_| Err(Kind::Upstream.error(format!("DocMost gave {}", net::TIMED_OUT))))
-}
-
-fn is_outage(error: &Error) -> bool {
-    matches!(error.kind, Kind::Upstream | Kind::RateLimited)
 }
 
 impl Wiki {
@@ -65,10 +61,12 @@ impl Wiki {
         match self.confirmed(index, query, space_id, limit).await {
             Err(error) if is_outage(&error) => {
                 let hits = index.search(query, space_id, limit).await?;
-                let (age, at) = ((now_millis() - synced_at) / 1000, time::timestamp(synced_at / 1000));
+                let age = (now_millis() - synced_at) / 1000;
+                let at = time::timestamp(synced_at / 1000);
                 let age = if age < 120 { format!("{age} seconds") } else { format!("{} minutes", age / 60) };
                 let warning = format!(
-                    "{error}. These results come from the local index, which is {age} old ({at}); pages may have changed since"
+                    "{error}. These results come from the local index, which is {age} old ({at}); pages may have \
+                     changed since"
                 );
                 Ok((hits.into_iter().map(|hit| self.index_result(hit)).collect(), vec![warning]))
             }
@@ -145,7 +143,8 @@ impl Wiki {
     }
 
     fn live_result(&self, page: docmost::Page) -> Found {
-        let (title, space) = (page.title.unwrap_or_default(), page.space.map(|space| space.slug).unwrap_or_default());
+        let title = page.title.unwrap_or_default();
+        let space = page.space.map(|space| space.slug).unwrap_or_default();
         let snippet = text::one_line(&page.highlight.unwrap_or_default().replace("<b>", "").replace("</b>", ""));
         Found { url: self.url(&space, &title, &page.slug_id), page_id: page.id, title, section: None, snippet }
     }
