@@ -30,7 +30,8 @@ pub struct Services {
 
 impl Services {
     pub async fn open(config: Config) -> Result<Arc<Self>> {
-        let (db, zone) = (Db::open(&config.database.url).await?, config.zone());
+        let db = Db::open(&config.database.url).await?;
+        let zone = config.zone();
         Ok(Arc::new(Self {
             calendar: Calendar::new(db.clone(), &config)?,
             tasks: Tasks::new(db.clone(), zone.clone()),

@@ -18,12 +18,18 @@ pub const OWNER: &str = "owner";
 /// How long an open server trusts that no token exists. Making the first one waits this out, so the door is shut when it returns.
 pub const FIRST_TOKEN_DELAY: std::time::Duration = std::time::Duration::from_millis(200);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, clap::ValueEnum, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Scope {
     Read,
     Write,
+}
+
+impl Scope {
+    pub fn named(name: &str) -> Self {
+        if name == "write" { Self::Write } else { Self::Read }
+    }
 }
 
 #[derive(sqlx::FromRow)]
@@ -36,7 +42,7 @@ pub struct Token {
 
 impl Token {
     pub fn scope(&self) -> Scope {
-        if self.scope == "write" { Scope::Write } else { Scope::Read }
+        Scope::named(&self.scope)
     }
 }
 

@@ -75,7 +75,8 @@ impl Log {
 
     /// Another's conversation is reported exactly as one that does not exist.
     pub async fn load(db: &Db, owner: &str, id: &str) -> Result<Self> {
-        let select = "SELECT body FROM messages JOIN conversations ON id = conversation WHERE id = $1 AND owner = $2 ORDER BY position";
+        let select = "SELECT body FROM messages JOIN conversations ON id = conversation
+                      WHERE id = $1 AND owner = $2 ORDER BY position";
         let rows = sql(select).bind_all([id, owner]).all::<(String,)>(db).await?;
         let entries: Vec<Entry> = rows.iter().map(|(body,)| serde_json::from_str(body)).collect::<Result<_, _>>()?;
         if entries.is_empty() {

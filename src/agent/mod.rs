@@ -51,7 +51,8 @@ pub struct Outcome {
     pub citations: Vec<Citation>,
     /// True whenever there is no citation.
     pub inferred: bool,
-    /// `end_turn` or `approval_required`; a cap (`max_steps`, `max_turn_tokens`, `timeout`, `max_tokens`); `cancelled`; or the provider's own reason.
+    /// `end_turn` or `approval_required`; a cap (`max_steps`, `max_turn_tokens`, `timeout`, `max_tokens`);
+    /// `cancelled`; or the provider's own reason.
     pub stop_reason: String,
 }
 

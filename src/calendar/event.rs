@@ -48,7 +48,8 @@ pub struct Placed {
 
 impl Placed {
     pub fn new(occurrence: &Occurrence<'_>, feed: &str, uid: &str, zone: &TimeZone) -> Self {
-        let (Occurrence { span, details }, (start, end)) = (*occurrence, occurrence.span.place(zone));
+        let Occurrence { span, details } = *occurrence;
+        let (start, end) = occurrence.span.place(zone);
         Self {
             start,
             end,

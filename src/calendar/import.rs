@@ -66,7 +66,11 @@ pub fn plan(
     // Dates and floating times lie up to a day from their place in UTC.
     let near = Window { from: horizon.0 - 2 * DAY, to: horizon.1 + 2 * DAY, zone: TimeZone::UTC };
     let always = Window { from: time::EARLIEST, to: time::LATEST, zone: TimeZone::UTC };
-    let (mut stale, mut series_rows, mut rows, mut indexed, mut unindexed) = (vec![], vec![], vec![], 0, 0);
+    let mut stale = vec![];
+    let mut series_rows = vec![];
+    let mut rows = vec![];
+    let mut indexed = 0;
+    let mut unindexed = 0;
     let count = all.len();
     let mut all: Vec<(i64, Series)> = all.into_iter().map(|series| (feed.series_id(&series.uid), series)).collect();
     // In key order, inserts touch each page of the table once.

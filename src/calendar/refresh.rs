@@ -99,6 +99,31 @@ impl Calendar {
         Ok(wait)
     }
 
+    /// What must change in the database, or `None` when the origin says that nothing has.
+    async fn plan(
+        &self,
+        feed: &Arc<Feed>,
+        session: &mut fetch::Session,
+        state: &State,
+    ) -> Result<Option<import::Plan>> {
+        let stamp = text::fingerprint(format!("{} {} {:?}", feed.source, env!("CARGO_PKG_VERSION"), import::horizon()));
+        let last = state.imported.as_ref().filter(|import| import.stamp == stamp);
+        let known = last.map(|import| import.validators.clone()).unwrap_or_default();
+        let fetched = fetch::fetch(&feed.settings, session, &self.hosts, &known, self.bounds).await?;
+        let Some((reading, validators)) = fetched else { return Ok(None) };
+        // One row, because each row costs a trip between threads.
+        let digests = "SELECT string_agg(CAST(id AS TEXT) || ' ' || CAST(digest AS TEXT), ' ')
+                       FROM series WHERE feed = $1";
+        let (digests,): (Option<String>,) = sql(digests).bind(feed.id).one(&self.db).await?;
+        let (feed, limits) = (feed.clone(), self.limits);
+        let plan = move || {
+            let mut numbers = digests.iter().flat_map(|text| text.split(' ')).filter_map(|number| number.parse().ok());
+            let stored = std::iter::from_fn(|| numbers.next().zip(numbers.next())).collect();
+            import::plan(&feed, reading, stored, &limits, validators, stamp)
+        };
+        background::compute(plan).await?.map(Some)
+    }
+
     async fn fetch_and_store(
         &self,
         feed: &Arc<Feed>,
@@ -106,28 +131,7 @@ impl Calendar {
         state: &State,
         began: i64,
     ) -> Result<()> {
-        let stamp = text::fingerprint(format!("{} {} {:?}", feed.source, env!("CARGO_PKG_VERSION"), import::horizon()));
-        let known =
-            state.imported.as_ref().filter(|import| import.stamp == stamp).map(|import| import.validators.clone());
-        let plan = match fetch::fetch(&feed.settings, session, &self.hosts, &known.unwrap_or_default(), self.bounds)
-            .await?
-        {
-            Some((reading, validators)) => {
-                // One row, because each row costs a trip between threads.
-                let digests = "SELECT string_agg(CAST(id AS TEXT) || ' ' || CAST(digest AS TEXT), ' ') FROM series WHERE feed = $1";
-                let (digests,): (Option<String>,) = sql(digests).bind(feed.id).one(&self.db).await?;
-                let (feed, limits) = (feed.clone(), self.limits);
-                let plan = move || {
-                    let mut numbers =
-                        digests.iter().flat_map(|text| text.split(' ')).filter_map(|number| number.parse().ok());
-                    let stored = std::iter::from_fn(|| numbers.next().zip(numbers.next())).collect();
-                    import::plan(&feed, reading, stored, &limits, validators, stamp)
-                };
-                Some(background::compute(plan).await??)
-            }
-            None => None,
-        };
-
+        let plan = self.plan(feed, session, state).await?;
         let mut tx = self.db.write(&feed.id.to_string()).await?;
         let ensure =
             "INSERT INTO feeds (id, name) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET name = $2 RETURNING revision";
@@ -151,7 +155,8 @@ impl Calendar {
 
     /// A first failure is tried again soon. Further ones back off, to an hour or the feed's interval if that is longer.
     async fn store_failure(&self, feed: &Feed, state: &State, began: i64, error: &Error) -> Result<()> {
-        let (interval, failures) = (feed.interval.0, if state.source == feed.source { state.failures } else { 0 });
+        let interval = feed.interval.0;
+        let failures = if state.source == feed.source { state.failures } else { 0 };
         let ceiling = interval.max(Duration::from_secs(3600).min(interval * 12));
         let wait =
             net::backoff(interval.min(Duration::from_secs(30)), failures.try_into().unwrap_or(u32::MAX), ceiling);

@@ -31,7 +31,8 @@ pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
         use tokio::signal::unix::{SignalKind, signal};
         let [term, interrupt] =
             [SignalKind::terminate(), SignalKind::interrupt()].map(|kind| signal(kind).map_err(Error::internal));
-        let (mut term, mut interrupt) = (term?, interrupt?);
+        let mut term = term?;
+        let mut interrupt = interrupt?;
         Ok(async move {
             tokio::select! { _ = term.recv() => {}, _ = interrupt.recv() => {} }
         })
@@ -41,7 +42,8 @@ pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
 }
 
 pub async fn serve(config: Config, demo: bool) -> Result<()> {
-    let (stop, session) = (stop_signal()?, Session::open(config, demo).await?);
+    let stop = stop_signal()?;
+    let session = Session::open(config, demo).await?;
     let services = &session.registry.services;
     let (config, listen) = (&services.config, services.config.server.listen);
     let exposure = http::exposure(config, &services.db).await?;
@@ -70,7 +72,8 @@ pub async fn serve(config: Config, demo: bool) -> Result<()> {
     let authorization = if exposure.contains("token") { " -H 'Authorization: Bearer TOKEN'" } else { "" };
     let mut banner = format!("Almanac is at {url}{}\n", if demo { " with sample data" } else { "" });
     banner += &format!(
-        "  Open it in a browser, or try:  curl{authorization} {url}/api/v1/today\n  MCP clients connect to:        {url}/mcp\n"
+        "  Open it in a browser, or try:  curl{authorization} {url}/api/v1/today\n  MCP clients connect to:        \
+         {url}/mcp\n"
     );
     let missing = [
         (!services.calendar.is_configured()).then(|| calendar::NOT_CONFIGURED.to_owned()),
@@ -88,7 +91,8 @@ pub async fn serve(config: Config, demo: bool) -> Result<()> {
 pub async fn healthcheck(config: &Config) -> Result<()> {
     let address = local(config.server.listen);
     let ask = async {
-        let (mut socket, mut answer) = (TcpStream::connect(address).await?, String::new());
+        let mut socket = TcpStream::connect(address).await?;
+        let mut answer = String::new();
         socket.write_all(b"GET /readyz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n").await?;
         socket.read_to_string(&mut answer).await.map(|_| answer)
     };

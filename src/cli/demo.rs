@@ -40,7 +40,8 @@ pub fn configure(config: &mut Config) -> Result<TempDir> {
     let today = time::now(&config.zone()).date();
     config.feeds.clear();
     for feed in EVENTS.chunk_by(|a, b| a.0 == b.0) {
-        let (name, events) = (feed[0].0, feed.iter().map(|sample| event(sample, today)).collect::<String>());
+        let name = feed[0].0;
+        let events = feed.iter().map(|sample| event(sample, today)).collect::<String>();
         let path = folder.path().join(format!("{name}.ics"));
         std::fs::write(&path, format!("BEGIN:VCALENDAR\n{events}END:VCALENDAR\n")).map_err(Error::internal)?;
         config.feeds.push(Feed { name: name.to_owned(), url: path.display().to_string().into(), ..Feed::default() });
@@ -60,7 +61,8 @@ fn event(&(_, uid, title, days, times, place, more): &Sample, today: Date) -> St
 }
 
 pub async fn add_tasks(services: &Services) -> Result<()> {
-    let (actor, today) = (Actor::new(OWNER, "demo", "create_task"), time::now(&services.zone).date());
+    let actor = Actor::new(OWNER, "demo", "create_task");
+    let today = time::now(&services.zone).date();
     let task = |title: &str, area: &str, days: i64, priority| Edit {
         title: Some(title.to_owned()),
         area: Some(area.to_owned()),

@@ -65,7 +65,8 @@ async fn feed_check(config: &Config, feed: &Feed) -> Check {
 
 async fn others(registry: &Registry) -> [Check; 3] {
     let (services, agent) = (&registry.services, Agent::new(registry.clone()));
-    let (config, (wiki, model)) = (&services.config, tokio::join!(health::wiki(services), health::model(&agent)));
+    let config = &services.config;
+    let (wiki, model) = tokio::join!(health::wiki(services), health::model(&agent));
     let advice = [
         (
             config.token.as_ref().is_some_and(|token| token.expose().len() < 16),

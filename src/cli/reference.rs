@@ -50,7 +50,8 @@ pub fn markdown(catalog: &[Arc<Tool>]) -> String {
 }
 
 fn kind(property: &Value) -> String {
-    let (name, choices) = (property["type"].as_str().unwrap_or_default(), schema::choices(property));
+    let name = property["type"].as_str().unwrap_or_default();
+    let choices = schema::choices(property);
     match (property["minimum"].as_i64().zip(property["maximum"].as_i64()), property["maxLength"].as_u64()) {
         _ if !choices.is_empty() => {
             format!("{}`{}`", if name == "array" { "list of " } else { "" }, choices.join("`, `"))

@@ -8,8 +8,10 @@ use super::{Session, daemon::stop_signal};
 use crate::{config::Config, error::Result, mcp, registry::Caller};
 
 pub async fn run(config: Config, demo: bool) -> Result<()> {
-    let (stop, limit) = (stop_signal()?, config.limits.request_bytes);
-    let ((lines, requests), (answers, mut output)) = (mpsc::channel(8), mpsc::unbounded_channel::<String>());
+    let stop = stop_signal()?;
+    let limit = config.limits.request_bytes;
+    let (lines, requests) = mpsc::channel(8);
+    let (answers, mut output) = mpsc::unbounded_channel::<String>();
     std::thread::spawn(move || read_lines(&lines, limit));
     let session = Session::open(config, demo).await?;
     let write = async move {

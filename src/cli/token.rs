@@ -1,6 +1,9 @@
 //! `token`: making, listing and revoking access tokens.
 
-use clap::Subcommand;
+use clap::{
+    Subcommand,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 use serde_json::json;
 
 use super::{note, print, tools::show};
@@ -19,7 +22,7 @@ pub enum Action {
     /// Make a token and print it, once
     Create {
         name: String,
-        #[arg(long, default_value = "write")]
+        #[arg(long, default_value = "write", value_parser = scope_parser())]
         scope: Scope,
     },
     /// List tokens, without their secrets
@@ -28,8 +31,13 @@ pub enum Action {
     Revoke { name: String },
 }
 
+fn scope_parser() -> impl TypedValueParser<Value = Scope> {
+    PossibleValuesParser::new(["read", "write"]).map(|name| Scope::named(&name))
+}
+
 pub async fn run(config: &Config, action: Action, json: bool) -> Result<()> {
-    let (db, zone) = (Db::open(&config.database.url).await?, config.zone());
+    let db = Db::open(&config.database.url).await?;
+    let zone = config.zone();
     let summary = match action {
         Action::Create { name, scope } => {
             print(&(tokens::create(&db, &name, scope).await? + "\n"))?;

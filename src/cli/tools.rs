@@ -94,7 +94,8 @@ pub fn invoked(matches: &ArgMatches) -> Option<(&'static str, Value)> {
 }
 
 pub async fn call(config: Config, name: &str, arguments: Value, json: bool) -> Result<()> {
-    let (session, caller) = (Session::open(config, false).await?, Caller::owner("cli"));
+    let session = Session::open(config, false).await?;
+    let caller = Caller::owner("cli");
     let (registry, services) = (&session.registry, &session.registry.services);
     let call = async {
         // No daemon may be running, so what is due is brought up to date first.

@@ -45,7 +45,8 @@ impl Db {
         let stored = stored.ok().and_then(|row| row.0);
         if stored > known {
             return Err(Kind::Unavailable.error(
-                "the database was written by a newer release of Almanac and is left untouched; upgrade, or restore a backup",
+                "the database was written by a newer release of Almanac and is left untouched; upgrade, or restore a \
+                 backup",
             ));
         }
         let failed = |cause: MigrateError| Kind::Unavailable.error(format!("the database cannot be migrated: {cause}"));

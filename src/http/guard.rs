@@ -58,7 +58,8 @@ pub async fn exposure(config: &Config, db: &Db) -> Result<String> {
         (_, true) => Ok(format!("{listen}, with a token required")),
         (true, false) => Err(Error::field(
             "token",
-            "a server that listens beyond loopback, or has a `public_url`, needs one; set ALMANAC_TOKEN, or run `almanac token create NAME`",
+            "a server that listens beyond loopback, or has a `public_url`, needs one; set ALMANAC_TOKEN, or run \
+             `almanac token create NAME`",
         )),
     }
 }
@@ -150,7 +151,10 @@ async fn identify(app: &App, request: &Parts) -> Result<Caller> {
         return Err(Kind::Unauthorized.error(format!("the token is wrong or revoked; {advice}")));
     };
     if is_in_address && caller.scope != Scope::Read {
-        return Err(Kind::Forbidden.error("addresses get copied and logged, so only a read token may stand in one; run `almanac token create NAME --scope read`"));
+        return Err(Kind::Forbidden.error(
+            "addresses get copied and logged, so only a read token may stand in one; run `almanac token create NAME \
+             --scope read`",
+        ));
     }
     Ok(caller)
 }

@@ -68,9 +68,18 @@ async fn replay_or_run(db: &Db, claim: &Claim, write: impl Future<Output = Resul
         .optional::<(String, Option<String>)>(&mut tx)
         .await?;
     match known {
-        Some((request, _)) if request != claim.request => return Err(Kind::Conflict.error(format!("`{HEADER}`: this key was used for a different request; use a new one"))),
+        Some((request, _)) if request != claim.request => {
+            return Err(
+                Kind::Conflict.error(format!("`{HEADER}`: this key was used for a different request; use a new one"))
+            );
+        }
         Some((_, Some(reply))) => return Ok(serde_json::from_str(&reply)?),
-        Some((_, None)) => return Err(Kind::Conflict.error(format!("`{HEADER}`: the first request with this key was cut short and may have taken effect; check, then use a new key"))),
+        Some((_, None)) => {
+            return Err(Kind::Conflict.error(format!(
+                "`{HEADER}`: the first request with this key was cut short and may have taken effect; check, then use \
+                 a new key"
+            )));
+        }
         None => {}
     }
     sql("INSERT INTO replies (request_key, request, made_at) VALUES ($1, $2, $3)")

@@ -95,7 +95,9 @@ async fn observe(request: Request, next: Next) -> Response {
     let (method, uri, started) = (request.method().clone(), request.uri().clone(), Instant::now());
     let span = tracing::info_span!("request", id = id.to_str().unwrap_or_default());
     let mut response = next.run(request).instrument(span.clone()).await;
-    let (status, path, micros) = (response.status().as_u16(), uri.path(), started.elapsed().as_micros() as u64);
+    let status = response.status().as_u16();
+    let path = uri.path();
+    let micros = started.elapsed().as_micros() as u64;
     span.in_scope(|| match path {
         "/healthz" | "/readyz" | "/metrics" if status == 200 => tracing::debug!(%method, path, status, micros),
         _ => tracing::info!(%method, path, status, micros),

@@ -45,8 +45,9 @@ pub fn document(tools: &[Arc<Tool>]) -> Value {
             || ("POST", rest::ANY_TOOL.replace("{tool}", &tool.name)),
             |(method, path)| (method, path.to_owned()),
         );
-        let (status, content, takes_key) =
-            (rest::success(tool).as_u16(), as_json(tool.output().map(|schema| &**schema)), tool.effect != Effect::Read);
+        let status = rest::success(tool).as_u16();
+        let content = as_json(tool.output().map(|schema| &**schema));
+        let takes_key = tool.effect != Effect::Read;
         operations.push(Operation {
             id: &tool.name,
             description: &tool.description,
@@ -60,7 +61,8 @@ pub fn document(tools: &[Arc<Tool>]) -> Value {
     }
     let mut chat = as_json(Some(&schema::of::<Reply>()));
     chat["text/event-stream"] = json!({ "schema": { "type": "string" } });
-    let (transcript, one) = (as_json(Some(&schema::of::<Transcript>())), "/conversations/{conversation_id}");
+    let transcript = as_json(Some(&schema::of::<Transcript>()));
+    let one = "/conversations/{conversation_id}";
     let todos = Map::from_iter([(
         "properties".to_owned(),
         json!({ "todos": { "type": "boolean", "description": "To-dos instead of events." } }),
@@ -153,17 +155,24 @@ pub fn document(tools: &[Arc<Tool>]) -> Value {
     }
     json!({
         "openapi": "3.1.0",
-        "info": { "title": "Almanac", "version": env!("CARGO_PKG_VERSION"), "description": env!("CARGO_PKG_DESCRIPTION") },
+        "info": {
+            "title": "Almanac",
+            "version": env!("CARGO_PKG_VERSION"),
+            "description": env!("CARGO_PKG_DESCRIPTION"),
+        },
         "security": [{ "token": [] }],
         "paths": paths,
-        "components": { "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } }, "schemas": { "Problem": schema::of::<Problem>() } },
+        "components": {
+            "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } },
+            "schemas": { "Problem": schema::of::<Problem>() },
+        },
     })
 }
 
 fn describe(operation: Operation<'_>) -> Value {
     let Operation { mut input, path, .. } = operation;
-    let (has_body, in_path) =
-        (matches!(operation.method, "POST" | "PATCH"), |name: &str| path.contains(&format!("{{{name}}}")));
+    let has_body = matches!(operation.method, "POST" | "PATCH");
+    let in_path = |name: &str| path.contains(&format!("{{{name}}}"));
     let parameter = |(name, property): (&String, &Value)| {
         let is_required = in_path(name) || schema::required(&input).any(|required| required == name);
         json!({ "name": name, "in": if in_path(name) { "path" } else { "query" }, "required": is_required, "schema": property })
@@ -173,20 +182,24 @@ fn describe(operation: Operation<'_>) -> Value {
     parameters.extend(operation.takes_key.then(
         || json!({ "name": idempotency::HEADER, "in": "header", "schema": { "type": "string", "maxLength": 255 } }),
     ));
-    let failure = json!({ "description": "A problem", "content": { problem::MEDIA_TYPE: { "schema": { "$ref": "#/components/schemas/Problem" } } } });
-    let responses = json!({ operation.status.to_string(): { "description": "Success", "content": operation.content }, "4XX": failure, "5XX": failure });
-    let mut described = json!({ "operationId": operation.id, "description": operation.description, "parameters": parameters, "responses": responses });
+    let failure = json!({
+        "description": "A problem",
+        "content": { problem::MEDIA_TYPE: { "schema": { "$ref": "#/components/schemas/Problem" } } },
+    });
+    let success = json!({ "description": "Success", "content": operation.content });
+    let mut described = json!({
+        "operationId": operation.id,
+        "description": operation.description,
+        "parameters": parameters,
+        "responses": { operation.status.to_string(): success, "4XX": failure, "5XX": failure },
+    });
     if has_body {
-        input
-            .get_mut("properties")
-            .and_then(Value::as_object_mut)
-            .into_iter()
-            .for_each(|properties| properties.retain(|name, _| !in_path(name)));
-        input
-            .get_mut("required")
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .for_each(|names| names.retain(|name| !name.as_str().is_some_and(in_path)));
+        if let Some(Value::Object(properties)) = input.get_mut("properties") {
+            properties.retain(|name, _| !in_path(name));
+        }
+        if let Some(Value::Array(names)) = input.get_mut("required") {
+            names.retain(|name| !name.as_str().is_some_and(in_path));
+        }
         described["requestBody"] =
             json!({ "required": schema::required(&input).next().is_some(), "content": as_json(Some(&input)) });
     }

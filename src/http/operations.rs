@@ -72,12 +72,10 @@ pub struct Me {
 }
 
 async fn me(app: State, Extension(caller): Extension<Caller>) -> Result<Json<Output>> {
-    let (services, tools) =
-        (app.services(), app.registry.offered(&caller).await.iter().map(|tool| tool.name.clone()).collect());
-    let (timezone, public_url) = (
-        time::zone_name(&services.zone).to_owned(),
-        services.config.server.public_url.as_ref().map(ToString::to_string),
-    );
+    let services = app.services();
+    let tools = app.registry.offered(&caller).await.iter().map(|tool| tool.name.clone()).collect();
+    let timezone = time::zone_name(&services.zone).to_owned();
+    let public_url = services.config.server.public_url.as_ref().map(ToString::to_string);
     let (chat, version) = (app.agent.model().is_ok(), env!("CARGO_PKG_VERSION"));
     to_output(&Me { name: caller.name, scope: caller.scope, tools, chat, timezone, public_url, version }).map(Json)
 }

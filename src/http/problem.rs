@@ -63,7 +63,8 @@ impl From<Error> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let (status, wait) = (StatusCode::from_u16(self.status).unwrap_or_default(), self.retry_after);
+        let status = StatusCode::from_u16(self.status).unwrap_or_default();
+        let wait = self.retry_after;
         let mut response = (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(self)).into_response();
         let headers = response.headers_mut();
         headers.extend(wait.map(|wait| (header::RETRY_AFTER, HeaderValue::from(wait.as_secs() + 1))));

@@ -23,7 +23,8 @@ pub(super) struct Peer(pub SocketAddr);
 /// Serves until `shutdown`, then lets requests and writes that have begun run to their end.
 pub async fn serve(listener: TcpListener, registry: Registry, shutdown: impl Future<Output = ()>) {
     let (stopping, connections) = (CancellationToken::new(), GracefulShutdown::new());
-    let (work, patience) = (registry.work.clone(), registry.services.config.limits.client_timeout.0);
+    let work = registry.work.clone();
+    let patience = registry.services.config.limits.client_timeout.0;
     let router = super::router(registry, stopping.clone());
     let mut http = http1::Builder::new();
     // This also ends a connection that sits idle between requests.

@@ -71,7 +71,10 @@ impl Provider for Anthropic {
             "max_tokens": prompt.max_tokens,
             "stream": true,
             // One cache point for the tools and the prompt, which all conversations share, and one for this conversation.
-            "system": [{ "type": "text", "text": stable, "cache_control": { "type": "ephemeral" } }, { "type": "text", "text": daily }],
+            "system": [
+                { "type": "text", "text": stable, "cache_control": { "type": "ephemeral" } },
+                { "type": "text", "text": daily },
+            ],
             "cache_control": { "type": "ephemeral" },
         });
         body["messages"] = messages
@@ -165,7 +168,9 @@ impl Decoder for Stream {
                     Block::Call(Call { id: text("id"), name: text("name"), arguments })
                 }
                 _ => {
-                    serde_json::from_str(&input).into_iter().for_each(|input| block["input"] = input);
+                    if let Ok(input) = serde_json::from_str(&input) {
+                        block["input"] = input;
+                    }
                     Block::Opaque(block)
                 }
             }

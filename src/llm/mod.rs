@@ -6,6 +6,7 @@ mod openai;
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use eventsource_stream::Eventsource;
 use futures_util::StreamExt;
 pub use message::{Block, Call, Message, Prompt, Reply, ToolSpec, Usage};
@@ -59,7 +60,8 @@ impl Model {
     /// The configured model, or what to set.
     pub fn new(settings: &config::Llm) -> Result<Self> {
         let missing = |what: &str| Kind::Unavailable.error(format!("no model is set up; {what}"));
-        let (base_url, key) = (settings.base_url.as_ref().map(ToString::to_string), settings.api_key.clone());
+        let base_url = settings.base_url.as_ref().map(ToString::to_string);
+        let key = settings.api_key.clone();
         let (name, provider): (_, Box<dyn Provider>) = match (settings.provider, &key, &settings.model) {
             (config::Provider::Anthropic, Some(key), name) => (
                 name.as_deref().unwrap_or(anthropic::DEFAULT_MODEL),
@@ -67,7 +69,8 @@ impl Model {
             ),
             (config::Provider::Anthropic, None, _) => {
                 return Err(missing(
-                    "set ANTHROPIC_API_KEY, or [llm] provider = \"openai\" with `base_url` and `model` for a local server",
+                    "set ANTHROPIC_API_KEY, or [llm] provider = \"openai\" with `base_url` and `model` for a local \
+                     server",
                 ));
             }
             (config::Provider::Openai, _, Some(name)) if base_url.is_some() || key.is_some() => {
@@ -103,8 +106,8 @@ impl Model {
             rest: Value,
         }
         let (path, rest) = self.provider.body(&self.name, prompt);
-        let (client, body) =
-            (net::client().await?, axum::body::Bytes::from(serde_json::to_vec(&Body { tools: prompt.tools, rest })?));
+        let body = Bytes::from(serde_json::to_vec(&Body { tools: prompt.tools, rest })?);
+        let client = net::client().await?;
         let (mut attempt, mut has_spoken) = (0, false);
         loop {
             let request = self
@@ -152,7 +155,9 @@ impl Model {
                     ..passing(format!("the model failed in mid-stream: {}", self.message(&event)))
                 });
             }
-            decoder.event(&event).filter(|text| !text.is_empty()).into_iter().for_each(|text| on_text(&text));
+            if let Some(text) = decoder.event(&event).filter(|text| !text.is_empty()) {
+                on_text(&text);
+            }
         }
         decoder.finish().ok_or_else(cut_off)
     }

@@ -51,7 +51,8 @@ impl Provider for OpenAi {
                 (Message::User(text), Some(Value::String(before))) => before.extend(["\n\n", text]),
                 (Message::User(text), _) => messages.push(json!({ "role": "user", "content": text })),
                 (Message::Result { id, content, is_error }, _) => {
-                    messages.push(json!({ "role": "tool", "tool_call_id": id, "content": format!("{}{content}", if *is_error { "Error: " } else { "" }) }));
+                    let content = format!("{}{content}", if *is_error { "Error: " } else { "" });
+                    messages.push(json!({ "role": "tool", "tool_call_id": id, "content": content }));
                 }
                 (Message::Assistant(blocks), _) => messages.extend(assistant(blocks)),
             }
@@ -69,16 +70,21 @@ impl Provider for OpenAi {
 }
 
 fn assistant(blocks: &[Block]) -> Option<Value> {
-    let (mut message, mut text, mut calls) = (json!({ "role": "assistant" }), String::new(), vec![]);
+    let mut message = json!({ "role": "assistant" });
+    let mut text = String::new();
+    let mut calls = vec![];
     for block in blocks {
         match block {
             Block::Text(piece) => text.push_str(piece),
             Block::Call(call) => {
                 let arguments = Value::Object(call.parsed().unwrap_or_default()).to_string();
-                calls.push(json!({ "id": call.id, "type": "function", "function": { "name": call.name, "arguments": arguments } }));
+                let function = json!({ "name": call.name, "arguments": arguments });
+                calls.push(json!({ "id": call.id, "type": "function", "function": function }));
             }
             Block::Opaque(block) => {
-                block.get(REASONING).into_iter().for_each(|thought| message[REASONING] = thought.clone())
+                if let Some(thought) = block.get(REASONING) {
+                    message[REASONING] = thought.clone();
+                }
             }
         }
     }
@@ -135,11 +141,9 @@ impl Decoder for Stream {
                 self.calls.len() - 1
             });
             let call = &mut self.calls[at].1;
-            piece["function"]["name"]
-                .as_str()
-                .filter(|name| !name.is_empty())
-                .into_iter()
-                .for_each(|name| call.name = name.to_owned());
+            if let Some(name) = piece["function"]["name"].as_str().filter(|name| !name.is_empty()) {
+                call.name = name.to_owned();
+            }
             match &piece["function"]["arguments"] {
                 Value::String(text) => call.arguments.push_str(text),
                 whole @ Value::Object(_) => call.arguments = whole.to_string(),

@@ -25,21 +25,27 @@ static TEMPLATES: [Template; 3] = [
         about: "A short briefing on one day",
         tool: "get_briefing",
         argument: ("day", "A date or a phrase such as tomorrow", Some("today")),
-        text: "Call get_briefing for the day {}. Brief me in a few lines: the events in order, any clashes, what is due or overdue, and wiki pages worth reading first. Tell me of any warnings.",
+        text: "Call get_briefing for the day {}. Brief me in a few lines: the events in order, any clashes, what is \
+               due or overdue, and wiki pages worth reading first. Tell me of any warnings.",
     },
     Template {
         name: "meeting_prep",
         about: "What to know and do before a meeting",
         tool: "get_event_by_uid",
         argument: ("event", "The meeting's title or uid", None),
-        text: "Prepare me for the meeting {}. Find it with search_events and read it with get_event_by_uid. If there is a wiki, search it for the topic and read the best pages. Give me the time, the people, the background with links to the pages that you read, and the open tasks linked to it. Suggest tasks, but ask before you create any.",
+        text: "Prepare me for the meeting {}. Find it with search_events and read it with get_event_by_uid. If there \
+               is a wiki, search it for the topic and read the best pages. Give me the time, the people, the \
+               background with links to the pages that you read, and the open tasks linked to it. Suggest tasks, but \
+               ask before you create any.",
     },
     Template {
         name: "wiki_question",
         about: "An answer from the wiki, with its source",
         tool: "docmost_search",
         argument: ("question", "What you want to know", None),
-        text: "Answer this from the team wiki: {}. Search with docmost_search, read the best page with docmost_get_page, and cite its title and URL. If the wiki has nothing, look in the calendar and tasks and say that the answer is inferred.",
+        text: "Answer this from the team wiki: {}. Search with docmost_search, read the best page with \
+               docmost_get_page, and cite its title and URL. If the wiki has nothing, look in the calendar and tasks \
+               and say that the answer is inferred.",
     },
 ];
 

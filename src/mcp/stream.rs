@@ -71,10 +71,14 @@ impl Pipe {
     }
 
     fn queue(&mut self, mut message: Value) {
-        let (id, method) = (message["id"].clone(), message["method"].as_str().unwrap_or_default().to_owned());
+        let id = message["id"].clone();
+        let method = message["method"].as_str().unwrap_or_default().to_owned();
         if method == "initialize" {
-            let mut params = json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": "unknown", "version": "0" } });
-            message["params"].as_object().into_iter().flatten().for_each(|(name, value)| params[name] = value.clone());
+            let client = json!({ "name": "unknown", "version": "0" });
+            let mut params = json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client });
+            for (name, value) in message["params"].as_object().into_iter().flatten() {
+                params[name] = value.clone();
+            }
             message["params"] = params;
         } else if method == "notifications/cancelled" {
             // A cancelled request gets no answer.

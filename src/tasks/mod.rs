@@ -183,7 +183,8 @@ impl Tasks {
     /// Areas differ only by more than case and accents. Each is named as its first task spells it.
     pub async fn areas(&self) -> Result<Vec<Area>> {
         let counts = "SELECT tasks.body, counts.open, counts.total FROM tasks JOIN (
-                          SELECT MIN(id) AS first, COUNT(CASE WHEN status IN ('todo', 'in_progress') THEN 1 END) AS open, COUNT(*) AS total
+                          SELECT MIN(id) AS first, COUNT(*) AS total,
+                                 COUNT(CASE WHEN status IN ('todo', 'in_progress') THEN 1 END) AS open
                           FROM tasks WHERE area IS NOT NULL GROUP BY area
                       ) AS counts ON tasks.id = counts.first ORDER BY tasks.area";
         let area = |(body, open, total): (String, i64, i64)| {

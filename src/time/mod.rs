@@ -79,7 +79,9 @@ pub fn day_label(day: Date) -> String {
 /// `Fri 25 Dec 2026, 09:00–09:30`, with the second day named when it is another.
 pub fn range_label(start: i64, end: i64, zone: &TimeZone) -> String {
     let (first, last) = (zone.to_datetime(timestamp(start)), zone.to_datetime(timestamp(end)));
-    let (day, from, to) = (day_label(first.date()), first.strftime("%H:%M"), last.strftime("%H:%M"));
+    let day = day_label(first.date());
+    let from = first.strftime("%H:%M");
+    let to = last.strftime("%H:%M");
     match () {
         () if start == end => format!("{day}, {from}"),
         () if first.date() == last.date() => format!("{day}, {from}–{to}"),

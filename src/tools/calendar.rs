@@ -50,7 +50,8 @@ pub struct Events {
 
 pub async fn list(cx: Context, args: List) -> Result<Events> {
     let zone = cx.zone(args.timezone.as_deref())?;
-    let (range, today) = ([args.from.as_deref(), args.to.as_deref()], When::Day(time::now(&zone).date()));
+    let range = [args.from.as_deref(), args.to.as_deref()];
+    let today = When::Day(time::now(&zone).date());
     let window = Window::parse(range, today, args.days.unwrap_or(7), &zone, cx.config.limits.window_years)?;
     let page =
         cx.calendar.list(&window, args.feed.as_slice(), args.limit.unwrap_or(50), args.cursor.as_deref()).await?;
@@ -99,7 +100,8 @@ pub async fn search(cx: Context, args: Search) -> Result<Events> {
     let edge = |field, text: &Option<String>| {
         text.as_ref().map(|text| Ok::<_, Error>(When::parse(field, text, &cx.zone)?.start(&cx.zone))).transpose()
     };
-    let (from, to) = (edge("from", &args.from)?, edge("to", &args.to)?);
+    let from = edge("from", &args.from)?;
+    let to = edge("to", &args.to)?;
     let window = match from.and(to) {
         Some(_) => Window::parse(
             [args.from.as_deref(), args.to.as_deref()],
@@ -177,7 +179,8 @@ pub async fn free_time(cx: Context, args: FreeTime) -> Result<Slots> {
     let hours =
         Hours { start: hour("work_start", args.work_start, 9)?, end: hour("work_end", args.work_end, 17)?, days };
     let (events, mut warnings) = cx.calendar.all_in(&window, "feeds", &args.feeds).await?;
-    let (mut slots, limit) = (hours.gaps(&events, &window, args.duration_minutes * 60), args.limit.unwrap_or(20));
+    let mut slots = hours.gaps(&events, &window, args.duration_minutes * 60);
+    let limit = args.limit.unwrap_or(20);
     warnings
         .extend((slots.len() > limit).then(|| format!("only the first {limit} of {} slots are shown", slots.len())));
     slots.truncate(limit);

@@ -78,8 +78,8 @@ pub struct Undone {
 
 pub async fn undo(cx: Context, args: Undo) -> Result<Undone> {
     let (change, states) = changes::to_undo(&cx.db, args.change_id, &cx.actor.name).await?;
-    let (actor, mut undone) =
-        (cx.actor.undoing(change.id), Undone { undone: change.id, summary: change.summary, task: None, page: None });
+    let actor = cx.actor.undoing(change.id);
+    let mut undone = Undone { undone: change.id, summary: change.summary, task: None, page: None };
     match states.target.split_once(':') {
         Some(("task", id)) => {
             undone.task = Some(cx.tasks.revert(&actor, id.parse().map_err(Error::internal)?, &states).await?)

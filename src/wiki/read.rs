@@ -94,7 +94,8 @@ impl Wiki {
             .into_iter()
             .find_map(|gap| most.rfind(gap).filter(|at| *at > PART_BYTES / 2).map(|at| at + gap.len()));
         let part = &most[..boundary.filter(|_| most.len() < rest.len()).unwrap_or(most.len())];
-        let (has_more, is_whole) = (part.len() < rest.len(), part.len() == markdown.len() && section.is_none());
+        let has_more = part.len() < rest.len();
+        let is_whole = part.len() == markdown.len() && section.is_none();
         let outline = doc::sections(&page.doc)
             .into_iter()
             .take(300)

@@ -25,7 +25,10 @@ impl Wiki {
         let children = self.descendants(&page).await?;
         if !children.is_empty() && !with_children {
             let (title, count) = (quote(&page.title), children.len());
-            return Err(Kind::Conflict.error(format!("{title} has {count} child pages, which would go to the trash too; pass `include_children` to allow that")));
+            return Err(Kind::Conflict.error(format!(
+                "{title} has {count} child pages, which would go to the trash too; pass `include_children` to allow \
+                 that"
+            )));
         }
         let (ids, children) = children.into_iter().unzip();
         Ok(Trashed { page: self.trash(actor, page, ids).await?, children })

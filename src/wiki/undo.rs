@@ -38,7 +38,8 @@ impl Wiki {
             let snapshot = json.as_deref().map(serde_json::from_str::<Snapshot>).transpose()?;
             Ok::<_, Error>(snapshot.map(|Snapshot { title, doc }| Page { title, doc, ..page.clone() }))
         };
-        let (before, after) = (read(&states.before)?, read(&states.after)?);
+        let before = read(&states.before)?;
+        let after = read(&states.after)?;
         let conflict = |what: &str| {
             Err(Kind::Conflict.error(format!(
                 "the page {} {what}, and undoing would erase that; undo the later change first",

@@ -75,7 +75,8 @@ impl Wiki {
         space: Option<&str>,
         parent: Option<&str>,
     ) -> Result<Saved> {
-        let (title, doc) = (checked_title(title)?, doc::new_page(content)?);
+        let title = checked_title(title)?;
+        let doc = doc::new_page(content)?;
         let (space_id, _, parent_id) = self.place(space, parent).await?;
         let unsure = |error| no_verdict(error, "look for the page before creating it again");
         let created = self
@@ -123,7 +124,10 @@ impl Wiki {
             }
             let unseen = version.ends_with(PARTIAL) || version.ends_with(SECTIONAL) && update.section.is_none();
             if unseen && update.mode == Mode::Replace && update.find.is_none() && update.content.is_some() {
-                return Err(Kind::Conflict.error("`version`: it comes from reading only a part, and replacing would erase the rest; use `section` or `find`, or pass the last part's version"));
+                return Err(Kind::Conflict.error(
+                    "`version`: it comes from reading only a part, and replacing would erase the rest; use `section` \
+                     or `find`, or pass the last part's version",
+                ));
             }
         }
         let section = update.section.map(|name| Section::named(&page.doc, name)).transpose()?;
@@ -202,7 +206,8 @@ impl Wiki {
             }
             Ok::<_, Error>(())
         };
-        let (outcome, has_changed) = (outcome.await, now.version() != page.version());
+        let outcome = outcome.await;
+        let has_changed = now.version() != page.version();
         if has_changed {
             changes::settle(&self.db, change_id, &now.snapshot()?).await?;
             self.note(std::slice::from_ref(&now), &[]).await;
@@ -245,7 +250,9 @@ impl Wiki {
     }
 
     pub(super) fn saved(&self, page: Page, change_id: Option<i64>, warnings: Vec<String>) -> Saved {
-        let (url, version, trashed) = (self.url_of(&page), page.version(), page.trashed.then_some(true));
+        let url = self.url_of(&page);
+        let version = page.version();
+        let trashed = page.trashed.then_some(true);
         Saved {
             page_id: page.id,
             title: page.title,

@@ -54,10 +54,8 @@ async fn every_route_needs_a_token_and_every_write_refuses_a_read_token() {
     let home = Docmost::stand_in().await.home().await.with_events(&[]).with("ALMANAC_TOKEN", TOKEN);
     let reader = home.run(&["token", "create", "reader", "--scope", "read"]).await.trim().to_owned();
     let mut daemon = home.serve().await;
-    let (api, tools) = (
-        Reply::to(daemon.request("GET /openapi.json")).await.ok(),
-        daemon.mcp("tools/list", json!({})).await["result"]["tools"].take(),
-    );
+    let api = Reply::to(daemon.request("GET /openapi.json")).await.ok();
+    let tools = daemon.mcp("tools/list", json!({})).await["result"]["tools"].take();
     let (reads, writes): (Vec<_>, Vec<_>) =
         tools.as_array().unwrap().iter().cloned().partition(|tool| tool["annotations"]["readOnlyHint"] == true);
     let mut routes: Vec<(String, &str)> =
@@ -146,8 +144,8 @@ async fn large_slow_and_idle_requests_are_ended() {
     let home = Home::new().await.with("ALMANAC_LIMITS__CLIENT_TIMEOUT", "2s");
     let daemon = home.serve().await;
     let answer = async |start: &str| {
-        let (mut socket, mut answer) =
-            (TcpStream::connect(daemon.url.trim_start_matches("http://")).await.unwrap(), String::new());
+        let mut socket = TcpStream::connect(daemon.url.trim_start_matches("http://")).await.unwrap();
+        let mut answer = String::new();
         socket.write_all(start.as_bytes()).await.unwrap();
         drop(socket.read_to_string(&mut answer).await);
         answer
@@ -175,7 +173,9 @@ async fn a_body_that_nests_too_deeply_is_refused() {
 
 #[tokio::test]
 async fn no_secret_reaches_logs_errors_metrics_or_results() {
-    let (wiki, site, model) = (Docmost::stand_in().await, Site::start().await, Model::start(Provider::Anthropic).await);
+    let wiki = Docmost::stand_in().await;
+    let site = Site::start().await;
+    let model = Model::start(Provider::Anthropic).await;
     let url = site
         .set("/s3cret-path.ics", 302, &[("location", "http://127.0.0.1:1/s3cret-path.ics")], "")
         .replace("://", "://user:s3cret-password@");
@@ -187,7 +187,8 @@ async fn no_secret_reaches_logs_errors_metrics_or_results() {
         .with("ALMANAC_FEEDS", feeds)
         .with("ALMANAC_TOKEN", TOKEN)
         .with("ALMANAC_LOG__LEVEL", "trace");
-    let (daemon, mut seen) = (home.serve().await, home.fail(&["doctor"]).await);
+    let daemon = home.serve().await;
+    let mut seen = home.fail(&["doctor"]).await;
     for mood in [Mood::Well, Mood::Down] {
         wiki.state().mood = mood;
         model.will([Say::Status(400, "0")]);

@@ -76,11 +76,9 @@ async fn titles(daemon: &Daemon) -> Vec<String> {
 async fn only_what_was_read_is_cited(model: Model) {
     let wiki = Docmost::stand_in().await;
     let home = model.configure(wiki.home().await).with("ALMANAC_CHAT__INSTRUCTIONS", "Answer in Welsh.");
-    let (daemon, id, unused) = (
-        home.serve().await,
-        wiki.add("Release process", paragraph("Tuesdays")).await,
-        wiki.add("Kitchen rota", paragraph("x")).await,
-    );
+    let daemon = home.serve().await;
+    let id = wiki.add("Release process", paragraph("Tuesdays")).await;
+    let unused = wiki.add("Kitchen rota", paragraph("x")).await;
     let url = crate::wiki::read(&daemon, &id).await["url"].take();
     let reads = Say::Calls([&id, &unused].map(|id| ("docmost_get_page", json!({ "page_id": id }).to_string())).into());
     let answer = format!(
@@ -90,10 +88,8 @@ async fn only_what_was_read_is_cited(model: Model) {
     );
     model.will([call("docmost_search", json!({ "query": "deploy day" })), reads, text(&answer), text("Probably.")]);
     let mut events: Vec<(String, Value)> = stream(&daemon).await.collect().await;
-    let (streamed, done) = (
-        events.iter().filter_map(|(_, data)| data["text"].as_str()).collect::<String>(),
-        events[events.len() - 1].1.clone(),
-    );
+    let streamed = events.iter().filter_map(|(_, data)| data["text"].as_str()).collect::<String>();
+    let done = events[events.len() - 1].1.clone();
     assert_eq!(
         (&done["citations"], &done["inferred"]),
         (&json!([{ "title": "Release process", "url": url, "page_id": id }]), &json!(false))
@@ -135,7 +131,8 @@ async fn an_invite_cannot_delete_a_page(model: Model) {
             call("docmost_delete_page", json!({ "page_id": id })),
             text("I left it."),
         ]);
-        let (paused, mut decline) = (ask(&daemon).await, decline);
+        let paused = ask(&daemon).await;
+        let mut decline = decline;
         assert_eq!(
             (&paused["stop_reason"], &paused["approval"]["calls"][0]["target"]),
             (&json!("approval_required"), &json!("Runbook"))
@@ -248,7 +245,8 @@ async fn caps_end_a_loop_that_never_would(model: Model) {
 
 async fn provider_faults_leave_a_conversation_that_goes_on(model: Model) {
     let home = model.configure(Home::new().await);
-    let (daemon, make) = (home.serve().await, call("create_task", json!({ "title": "Once" })));
+    let daemon = home.serve().await;
+    let make = call("create_task", json!({ "title": "Once" }));
     let cut = |say| Say::Cut(Box::new(say));
     model.will([
         Say::Status(529, "0"),
@@ -283,7 +281,8 @@ async fn a_dropped_client_leaves_a_conversation_that_goes_on(model: Model) {
 
 async fn a_long_conversation_is_trimmed_in_whole_turns(model: Model) {
     let home = model.configure(Home::new().await).with("ALMANAC_CHAT__CONTEXT_TOKENS", 600);
-    let (daemon, mut id) = (home.serve().await, Value::Null);
+    let daemon = home.serve().await;
+    let mut id = Value::Null;
     for turn in 0..8 {
         model.will([call("resolve_time", json!({})), call("get_todays_schedule", json!({})), text("Noted.")]);
         id = chat(&daemon, json!({ "message": format!("Turn {turn}"), "conversation_id": id })).await.ok()["conversation_id"].take();
@@ -298,9 +297,10 @@ async fn a_long_conversation_is_trimmed_in_whole_turns(model: Model) {
 
 async fn rights_and_conversations_are_the_callers_own(model: Model) {
     let home = model.configure(Home::new().await);
-    let (reader, writer) =
-        (home.run(&["token", "create", "r", "--scope", "read"]).await, home.run(&["token", "create", "w"]).await);
-    let (mut daemon, mut id) = (home.serve().await, Value::Null);
+    let reader = home.run(&["token", "create", "r", "--scope", "read"]).await;
+    let writer = home.run(&["token", "create", "w"]).await;
+    let mut daemon = home.serve().await;
+    let mut id = Value::Null;
     for (token, read_only) in [(&reader, false), (&writer, true)] {
         daemon.token = Some(token.trim().to_owned());
         model.will([call("create_task", json!({ "title": "No" })), text("I cannot.")]);

@@ -42,7 +42,8 @@ async fn bad_settings_are_named_without_showing_secrets() {
 
 #[tokio::test]
 async fn the_shipped_examples_are_valid_with_every_line_switched_on() {
-    let (settings, variables) = (include_str!("../../config.toml"), include_str!("../../.env.example"));
+    let settings = include_str!("../../config.toml");
+    let variables = include_str!("../../.env.example");
     let switched_on = |text: &str| {
         text.lines()
             .map(|line| {
@@ -94,7 +95,8 @@ async fn the_demo_has_data_and_leaves_the_real_database_alone() {
 
 #[tokio::test]
 async fn doctor_tries_each_part() {
-    let (wiki, site) = (Docmost::stand_in().await, Site::start().await);
+    let wiki = Docmost::stand_in().await;
+    let site = Site::start().await;
     let home = wiki.home().await.with_events(&[]);
     assert_eq!(each(&home.json(&["doctor"]).await["checks"], "state"), ["ok", "ok", "ok", "off", "ok"]);
     site.set("/v1/models", 401, &[], "");

@@ -150,7 +150,8 @@ async fn hostile_feeds_are_bounded_under_a_memory_cap() {
     use std::io::Write;
     let mut member = flate2::write::GzEncoder::new(vec![], flate2::Compression::fast());
     member.write_all(&vec![b'x'; 70 << 20]).unwrap();
-    let (site, home) = (Site::start().await, Home::on_sqlite());
+    let site = Site::start().await;
+    let home = Home::on_sqlite();
     let endless: Vec<String> =
         (0..3).map(|n| format!("UID:{n}|DTSTART:20200101T000000Z|RRULE:FREQ=SECONDLY")).collect();
     for (url, cause) in [
@@ -185,10 +186,8 @@ async fn a_database_from_a_newer_release_is_refused_untouched() {
 async fn a_graceful_stop_ends_streams_and_finishes_writes() {
     let home = Home::new().await;
     let daemon = home.serve().await;
-    let (stream, writer) = (
-        daemon.request("GET /sse").send().await.unwrap(),
-        tokio::spawn(write_until_gone(daemon.url.clone(), "w".into())),
-    );
+    let stream = daemon.request("GET /sse").send().await.unwrap();
+    let writer = tokio::spawn(write_until_gone(daemon.url.clone(), "w".into()));
     eventually("a write", async || !stored_titles(&daemon).await.is_empty()).await;
     terminate(daemon).await;
     has(stream.text().await.unwrap(), "endpoint");

@@ -45,7 +45,8 @@ async fn a_change_appears_on_schedule_and_an_unchanged_feed_is_not_downloaded() 
 
 #[tokio::test]
 async fn a_failed_refresh_names_its_cause_and_keeps_the_events() {
-    let (site, good) = (Site::start().await, feed("Kept"));
+    let site = Site::start().await;
+    let good = feed("Kept");
     let (_home, daemon) = reading(&site.put("/private-abc123.ics", &*good)).await;
     week(&daemon).await;
     for (status, body, cause) in [
@@ -59,7 +60,8 @@ async fn a_failed_refresh_names_its_cause_and_keeps_the_events() {
         (200, good.trim_end_matches("END:VCALENDAR\r\n"), "cut off"),
     ] {
         site.set("/private-abc123.ics", status, &[], body);
-        let (state, week) = (refresh(&daemon).await, week(&daemon).await);
+        let state = refresh(&daemon).await;
+        let week = week(&daemon).await;
         has(&state["last_error"], cause);
         has(&week["warnings"], "stale");
         assert_eq!((&state["state"], each(&week["events"], "title")), (&json!("failing"), vec!["Kept"]));
@@ -85,8 +87,8 @@ async fn compression_and_charsets_are_read_and_a_bomb_is_refused() {
         let mut encoder = flate2::write::GzEncoder::new(vec![], flate2::Compression::fast());
         encoder.write_all(bytes).and_then(|()| encoder.finish()).unwrap()
     };
-    let (site, headers) =
-        (Site::start().await, [("content-encoding", "gzip"), ("content-type", "text/html; charset=ISO-8859-1")]);
+    let site = Site::start().await;
+    let headers = [("content-encoding", "gzip"), ("content-type", "text/html; charset=ISO-8859-1")];
     let url = site.set("/a.ics", 200, &headers, gzip(&encoding_rs::WINDOWS_1252.encode(&feed("Müll")).0));
     let home = Home::new().await.with("CALENDAR_FEED_URL", url).with("ALMANAC_LIMITS__FEED_BYTES", 100_000);
     let daemon = home.serve().await;
@@ -97,7 +99,8 @@ async fn compression_and_charsets_are_read_and_a_bomb_is_refused() {
 
 #[tokio::test]
 async fn credentials_stay_with_their_host_and_cookies_with_their_feed() {
-    let (site, other) = (Site::start().await, Site::start().await);
+    let site = Site::start().await;
+    let other = Site::start().await;
     let target = other.put("/b.ics", feed("Moved")).replace("127.0.0.1", "localhost");
     site.set("/next.ics", 302, &[("location", &target)], "");
     let url = site.set("/a.ics", 302, &[("location", "/next.ics"), ("set-cookie", "session=1")], "");
@@ -149,7 +152,8 @@ async fn a_page_leads_to_its_calendar_unless_robots_txt_forbids_it() {
 #[tokio::test]
 async fn a_public_page_cannot_lead_to_a_private_address() {
     // The proxy stands in for the public internet: the name is never dialled.
-    let (proxy, private) = (Site::start().await, Site::start().await);
+    let proxy = Site::start().await;
+    let private = Site::start().await;
     let secret = private.put("/secret.ics", feed("Secret"));
     let home = Home::new().await.with("HTTP_PROXY", &proxy.url).with("NO_PROXY", "127.0.0.1,localhost");
     proxy.put("/by-address", format!("<a href={secret}>x</a>"));

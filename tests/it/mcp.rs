@@ -101,7 +101,8 @@ async fn a_bad_argument_is_a_tool_error_and_an_unknown_tool_a_protocol_error() {
 #[tokio::test]
 async fn a_results_text_and_structure_agree_whatever_it_holds() {
     let home = Home::new().await;
-    let (daemon, tricky) = (home.serve().await, "\"content\":[] :null \\ é");
+    let daemon = home.serve().await;
+    let tricky = "\"content\":[] :null \\ é";
     let call = json!({ "jsonrpc": "2.0", "id": tricky, "method": "tools/call", "params": { "name": "create_task", "arguments": { "title": tricky } } });
     let reply = Reply::to(daemon.request("POST /mcp").json(&call)).await.ok();
     let text: Value = serde_json::from_str(reply["result"]["content"][0]["text"].as_str().unwrap()).unwrap();
@@ -120,8 +121,8 @@ async fn switches_hold_on_every_surface() {
         .with("ALMANAC_TOOLS__READ_ONLY", true)
         .with("ALMANAC_TOOLS__DISABLED", "list_events, list_tasks");
     let daemon = home.serve().await;
-    let (tools, paths) =
-        (daemon.mcp("tools/list", json!({})).await, Reply::to(daemon.request("GET /openapi.json")).await.text);
+    let tools = daemon.mcp("tools/list", json!({})).await;
+    let paths = Reply::to(daemon.request("GET /openapi.json")).await.text;
     for (tool, route, cause) in
         [("list_events", "GET /api/v1/events", "turned off"), ("create_task", "POST /api/v1/tasks", "read-only")]
     {

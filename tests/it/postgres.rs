@@ -19,7 +19,8 @@ use crate::{
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn two_replicas_share_everything_and_one_takes_over() {
-    let (site, model) = (Site::start().await, Model::start(Provider::Anthropic).await);
+    let site = Site::start().await;
+    let model = Model::start(Provider::Anthropic).await;
     let home = model
         .configure(Home::on_postgres().await)
         .with("CALENDAR_FEED_URL", site.put("/a.ics", ics(&[])))
@@ -70,7 +71,8 @@ async fn it_recovers_when_postgresql_comes_back() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
     url.set_port(Some(address.port())).unwrap();
-    let (cable, home) = (link(listener), home.with("ALMANAC_DATABASE__URL", url).with("ALMANAC_TOKEN", "t"));
+    let cable = link(listener);
+    let home = home.with("ALMANAC_DATABASE__URL", url).with("ALMANAC_TOKEN", "t");
     let daemon = home.serve().await;
     daemon.send("POST", "/tasks", json!({ "title": "Kept" })).await.ok();
     cable.abort();
@@ -86,7 +88,8 @@ async fn it_recovers_when_postgresql_comes_back() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn a_sqlite_database_is_copied_whole() {
-    let (wiki, model) = (Docmost::stand_in().await, Model::start(Provider::Anthropic).await);
+    let wiki = Docmost::stand_in().await;
+    let model = Model::start(Provider::Anthropic).await;
     wiki.add("Deploys", paragraph("We deploy on Tuesdays")).await;
     let old = model
         .configure(wiki.home().await)

@@ -67,7 +67,8 @@ async fn the_daemons_stored_answers_equal_inspects() {
 #[tokio::test]
 #[ignore = "needs ../shared"]
 async fn the_stand_in_fails_as_the_recordings_do() {
-    let (wiki, mut checked) = (Docmost::stand_in().await, 0);
+    let wiki = Docmost::stand_in().await;
+    let mut checked = 0;
     for exchange in json_lines(shared("docmost/exchanges.jsonl"))
         .iter()
         .filter(|exchange| exchange["status"] != 200 && exchange["path"] != "/api/users/me")
@@ -113,8 +114,9 @@ async fn questions_find_their_pages(new_wiki: impl AsyncFn() -> Docmost) {
     let folder = std::env::var_os("QUESTIONS").map_or_else(|| shared("wiki-questions"), PathBuf::from);
     let mut misses = vec![];
     for file in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        let (wiki, pages, language) =
-            (new_wiki().await, json_lines(file.clone()), file.file_stem().unwrap().to_str().unwrap());
+        let wiki = new_wiki().await;
+        let pages = json_lines(file.clone());
+        let language = file.file_stem().unwrap().to_str().unwrap();
         let mut questions = vec![];
         for page in &pages {
             let body = json!({ "spaceId": wiki.space, "title": page["title"], "format": "json", "content": paragraph(page["content"].as_str().unwrap()) });

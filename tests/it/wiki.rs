@@ -65,8 +65,8 @@ pub async fn wait_for_index(daemon: &Daemon) {
 /// Writing a page's Markdown back changes nothing, and changing a word in it changes only that word.
 pub async fn check_round_trip(wiki: &Docmost, daemon: &Daemon, content: Value, words: &[&str]) {
     let id = wiki.add("Round trip", content).await;
-    let (mut want, mut markdown) =
-        (wiki.content(&id).await.to_string(), read(daemon, &id).await["content"].as_str().unwrap().to_owned());
+    let mut want = wiki.content(&id).await.to_string();
+    let mut markdown = read(daemon, &id).await["content"].as_str().unwrap().to_owned();
     assert!(
         update(daemon, &id, json!({ "mode": "replace", "content": markdown })).await.ok().get("change_id").is_none()
     );

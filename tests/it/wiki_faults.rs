@@ -14,7 +14,8 @@ use crate::{
 async fn one_login_is_shared_and_renewed_once() {
     let wiki = Docmost::stand_in().await;
     let home = wiki.home().await.with("DOCMOST_PUBLIC_URL", "https://wiki.example.org/");
-    let (daemon, id) = (home.serve().await, wiki.add("Page", paragraph("Text")).await);
+    let daemon = home.serve().await;
+    let id = wiki.add("Page", paragraph("Text")).await;
     for logins in [2, 3] {
         for page in futures_util::future::join_all((0..10).map(|_| read(&daemon, &id))).await {
             has(&page["url"], "https://wiki.example.org/s/general/p/page-");
@@ -29,7 +30,8 @@ async fn each_refusal_says_what_to_fix() {
     let wiki = Docmost::stand_in().await;
     has(wiki.home().await.with("DOCMOST_PASSWORD", "wrong").fail(&["docmost-list-spaces"]).await, "DOCMOST_PASSWORD");
     has(wiki.home().await.with("DOCMOST_API_KEY", "wrong").fail(&["docmost-list-spaces"]).await, "enterprise edition");
-    let (home, id) = (wiki.home().await, wiki.add("Closed", paragraph("Text")).await);
+    let home = wiki.home().await;
+    let id = wiki.add("Closed", paragraph("Text")).await;
     wiki.state().forbidden.push(id.clone());
     has(home.fail(&["docmost-get-page", &id]).await, "forbids");
     for (mood, cause) in [(Mood::Mfa, "MFA"), (Mood::Down, "502 Bad Gateway with a web page")] {
@@ -61,8 +63,8 @@ async fn an_old_version_reads_and_never_pretends_to_write() {
 #[tokio::test]
 async fn a_write_without_an_answer_is_checked_and_never_sent_again() {
     let wiki = Docmost::stand_in().await;
-    let (home, id) =
-        (wiki.home().await.with("ALMANAC_DOCMOST__TIMEOUT", "3s"), wiki.add("Page", paragraph("Text")).await);
+    let home = wiki.home().await.with("ALMANAC_DOCMOST__TIMEOUT", "3s");
+    let id = wiki.add("Page", paragraph("Text")).await;
     let daemon = home.serve().await;
     wiki.state().calls.clear();
     wiki.state().mood = Mood::Silent;
@@ -77,10 +79,8 @@ async fn a_write_without_an_answer_is_checked_and_never_sent_again() {
 #[tokio::test]
 async fn the_index_follows_docmost_and_serves_while_it_is_down() {
     let wiki = Docmost::stand_in().await;
-    let (id, closed) = (
-        wiki.add("Deploys", paragraph("We deploy on Tuesdays")).await,
-        wiki.add("Salaries", paragraph("We deploy money")).await,
-    );
+    let id = wiki.add("Deploys", paragraph("We deploy on Tuesdays")).await;
+    let closed = wiki.add("Salaries", paragraph("We deploy money")).await;
     let home = wiki
         .home()
         .await

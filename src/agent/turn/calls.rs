@@ -81,7 +81,10 @@ impl Turn {
 
     pub(super) fn record(&mut self, call: &Call, result: Result<Output>) {
         let too_long = || {
-            Kind::TooLarge.error("the call worked, but its result is too long to show; ask for less, with `limit`, `section` or a shorter window")
+            Kind::TooLarge.error(
+                "the call worked, but its result is too long to show; ask for less, with `limit`, `section` or a \
+                 shorter window",
+            )
         };
         let result = result.and_then(|value| {
             Some(value.get().to_owned()).filter(|json| json.len() <= LONGEST_RESULT).ok_or_else(too_long)

@@ -98,7 +98,9 @@ impl Turn {
             .and_then(|outcome| saved.map(|()| outcome))
             .map_err(|error| Error { may_have_happened: has_acted, ..error })?;
         let approval = self.log.awaited().cloned();
-        approval.iter().for_each(|approval| self.emit(Event::Approval(approval.clone())));
+        if let Some(approval) = &approval {
+            self.emit(Event::Approval(approval.clone()));
+        }
         Ok(Reply { outcome, steps: self.steps, conversation_id: self.log.id, usage: self.usage, approval })
     }
 
@@ -119,7 +121,9 @@ impl Turn {
             _ => Some("Stopped: the model ended early; `stop_reason` says why."),
         };
         let notice = notice.map(|notice| format!("{}{notice}", if answer.is_empty() { "" } else { "\n\n" }));
-        notice.iter().for_each(|text| self.emit(Event::Text { text: text.clone() }));
+        if let Some(text) = notice.clone() {
+            self.emit(Event::Text { text });
+        }
         let outcome = Outcome {
             answer: answer + &notice.unwrap_or_default(),
             inferred: citations.is_empty(),
@@ -149,7 +153,8 @@ impl Turn {
         }
 
         let agent = self.agent.clone();
-        let (model, limits) = (agent.model()?, &agent.registry.services.config.chat);
+        let model = agent.model()?;
+        let limits = &agent.registry.services.config.chat;
         let offered = agent.registry.offered(&self.caller).await;
         let specs: Vec<ToolSpec<'_>> = offered
             .iter()

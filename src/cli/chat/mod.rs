@@ -40,7 +40,8 @@ pub struct Arguments {
     #[arg(long, value_name = "ID")]
     conversation: Option<String>,
     /// Decide on the calls that the conversation is waiting to make
-    #[arg(long, requires = "conversation", value_name = "true|false", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(long, requires = "conversation", value_name = "true|false")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     approve: Option<bool>,
     /// Run destructive calls without asking
     #[arg(long, conflicts_with = "read_only")]
@@ -73,7 +74,8 @@ pub async fn run(config: Config, mut arguments: Arguments, json: bool) -> Result
         }
         message = encoding_rs::UTF_8.decode(&piped).0.into_owned();
     }
-    let (session, approve) = (Session::open(config, arguments.demo).await?, arguments.approve.take());
+    let session = Session::open(config, arguments.demo).await?;
+    let approve = arguments.approve.take();
     let editor = (is_person && !json).then(DefaultEditor::new).transpose().map_err(Error::internal)?;
     let mut chat = Chat { agent: Agent::new(session.registry.clone()), arguments, json, editor };
     let talk = async {

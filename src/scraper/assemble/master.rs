@@ -151,7 +151,9 @@ impl<'a> Builder<'a> {
             _ => self.key(master, &until),
         });
         // DTSTART counts as the first occurrence even when the rule would not give it.
-        let (wanted, mut seen, mut last) = (rule.count.unwrap_or(2), u64::from(counts_start), master.start);
+        let wanted = rule.count.unwrap_or(2);
+        let mut seen = u64::from(counts_start);
+        let mut last = master.start;
         let mut count = |time| {
             (seen, last) = (seen + 1, time);
             if seen < wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }

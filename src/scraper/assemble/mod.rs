@@ -57,7 +57,8 @@ pub fn assemble(entries: Vec<Entry>, zone: Option<&Zone>, warnings: &mut Warning
 /// The same for an event at every refresh, wherever it stands in the feed.
 fn own_mark(entry: &Entry) -> String {
     let start = entry.start.instant().unwrap_or(entry.start.wall);
-    let (title, place) = (&entry.details.title, entry.details.location.as_deref().unwrap_or_default());
+    let title = &entry.details.title;
+    let place = entry.details.location.as_deref().unwrap_or_default();
     format!("{:016x}", text::fingerprint(text::fold(&format!("{start}\n{title}\n{place}"))))
 }
 
@@ -110,8 +111,8 @@ fn series(uid: String, master: Option<Entry>, mut entries: Vec<Entry>, builder: 
             {
                 entry.end = Some(End::After(master.length));
             }
-            let (cancelled, and_future) =
-                (entry.cancelled == Some(true), entry.replaces.as_ref().is_some_and(|id| id.1));
+            let cancelled = entry.cancelled == Some(true);
+            let and_future = entry.replaces.as_ref().is_some_and(|id| id.1);
             let single = builder.single(&uid, entry.start, entry.end.as_ref(), entry.details);
             Override {
                 key,

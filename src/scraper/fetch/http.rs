@@ -130,7 +130,10 @@ impl<'a> Visit<'a> {
             self.session.robots = Some(Robots::new(url, file.unwrap_or_default()));
         }
         if self.session.robots.as_ref().is_some_and(|robots| !robots.allows(url)) {
-            return Err(Kind::Forbidden.error("the site's robots.txt forbids this page; if the site is yours, or this is a feed, set the feed's `ignore_robots`"));
+            return Err(Kind::Forbidden.error(
+                "the site's robots.txt forbids this page; if the site is yours, or this is a feed, set the feed's \
+                 `ignore_robots`",
+            ));
         }
         Ok(())
     }

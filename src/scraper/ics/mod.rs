@@ -46,7 +46,10 @@ pub fn read(bytes: &[u8], declared: &'static Encoding, zone: Option<&TimeZone>) 
     }
     if let Some(line) = malformed {
         let name = encoding.name();
-        warnings.note(format!("line {line} is not valid {name}, so some letters show as \u{fffd}; save the feed as UTF-8, or declare its charset"));
+        warnings.note(format!(
+            "line {line} is not valid {name}, so some letters show as \u{fffd}; save the feed as UTF-8, or declare \
+             its charset"
+        ));
     }
     Ok(Reading {
         series: assemble(entries, feed_zone.as_ref(), &mut warnings),
@@ -77,7 +80,8 @@ impl Reader<'_> {
                 .map(|property| self.moment(property, property.value()).ok_or_else(|| unreadable(property)))
                 .transpose()
         };
-        let (start, id) = (required("DTSTART")?, required("RECURRENCE-ID")?);
+        let start = required("DTSTART")?;
+        let id = required("RECURRENCE-ID")?;
         // A cancelled instance often states only which one it is.
         let mut entry = Entry::new(start.or_else(|| id.clone()).ok_or("it has no DTSTART")?, details(event));
         let range = event.get("RECURRENCE-ID").and_then(|id| id.param("RANGE"));

@@ -45,15 +45,11 @@ pub fn read(page: &mut Page<'_>) -> Vec<Entry> {
             parts.sort_by_key(|part| moment(part).is_none());
             text::non_empty(&parts.join(" "))
         };
-        let (start, end, duration) = (
-            value(&["dt-start", "dtstart"]).unwrap_or_default(),
-            value(&["dt-end", "dtend"]),
-            value(&["dt-duration", "duration"]),
-        );
-        let (title, description) = (
-            value(&["p-name", "summary"]),
-            value(&["p-description", "e-description", "e-content", "p-summary", "description"]),
-        );
+        let start = value(&["dt-start", "dtstart"]).unwrap_or_default();
+        let end = value(&["dt-end", "dtend"]);
+        let duration = value(&["dt-duration", "duration"]);
+        let title = value(&["p-name", "summary"]);
+        let description = value(&["p-description", "e-description", "e-content", "p-summary", "description"]);
         let location = value(&["p-location", "location"]).map(|place| text::one_line(&place));
         let details = Details {
             title: title.unwrap_or_else(|| page.text(heading(event).unwrap_or(event))),

@@ -37,8 +37,8 @@ pub(super) fn moment(text: &str) -> Option<Moment> {
 /// A full moment, or a time of day on the day of `day`.
 pub(super) fn moment_on(day: Option<&Moment>, text: &str) -> Option<Moment> {
     moment(text).or_else(|| {
-        let (day, time) =
-            (day?, Moment::parse(&format!("1970-01-01T{text}")).filter(|_| text.contains([':', 'm', 'M']))?);
+        let day = day?;
+        let time = Moment::parse(&format!("1970-01-01T{text}")).filter(|_| text.contains([':', 'm', 'M']))?;
         let clock = if matches!(time.clock, Clock::Floating) && !day.is_day() { day.clock.clone() } else { time.clock };
         Some(Moment { wall: day.midnight() + time.wall, clock })
     })

@@ -161,7 +161,9 @@ impl Page<'_> {
         if elements(self.html).any(is_password)
             || title.is_some_and(|title| ["sign in", "log in", "login"].iter().any(|word| title.contains(word)))
         {
-            "the answer is a login page, not a calendar; use the calendar's secret address, or set the feed's credentials".to_owned()
+            "the answer is a login page, not a calendar; use the calendar's secret address, or set the feed's \
+             credentials"
+                .to_owned()
         } else if visible.contains("browser") && visible.contains("support") {
             "the answer is an \"unsupported browser\" page; set the feed's `user_agent` to a browser's".to_owned()
         } else {

@@ -117,7 +117,8 @@ impl<'a> Originals<'a> {
             _ if same(words, &label(node)) && same(href, &target(node)) => Ok(Some((node.clone(), inline))),
             "status" => Ok(Some((node.clone().with("text", words), inline))),
             kind => Err(format!(
-                "the link titled {title:?} stands for a {kind}, which can be moved or removed here but not edited; leave its text and target as they were"
+                "the link titled {title:?} stands for a {kind}, which can be moved or removed here but not edited; \
+                 leave its text and target as they were"
             )),
         }
     }

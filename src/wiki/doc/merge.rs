@@ -88,10 +88,14 @@ fn align(sources: &[Source<'_>], edited: Vec<Node>, originals: &Originals<'_>) -
     }
     // A cell's width and colour belong to its place, wherever its text went.
     if is_row && old.len() == new.len() {
-        (0..new.len()).for_each(|at| _ = claim(at, at, &mut origin, false));
+        for at in 0..new.len() {
+            claim(at, at, &mut origin, false);
+        }
     }
     let mut by_key: HashMap<&str, Vec<usize>> = HashMap::new();
-    (0..sources.len()).for_each(|source| by_key.entry(&old[first_of(source)]).or_default().push(source));
+    for source in 0..sources.len() {
+        by_key.entry(&old[first_of(source)]).or_default().push(source);
+    }
     for at in 0..edited.len() {
         if let Some(candidates) = by_key.get(new[at].as_str()).filter(|_| origin[at].is_none()) {
             candidates.iter().any(|source| claim(*source, at, &mut origin, true));
@@ -173,7 +177,9 @@ fn changed(original: &Node, base: &Node, edited: Node, originals: &Originals<'_>
     let mut node = Node { content: vec![], ..original.clone() };
     if edited.kind != base.kind {
         node.kind.clone_from(&edited.kind);
-        node.attrs.iter_mut().for_each(|attrs| drop(attrs.remove("level")));
+        if let Some(attrs) = &mut node.attrs {
+            attrs.remove("level");
+        }
     }
     for (name, value) in edited.attrs.iter().flatten().filter(|(name, value)| base.attr(name) != *value) {
         node = node.with(name, value.clone());

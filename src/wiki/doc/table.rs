@@ -39,12 +39,10 @@ pub fn markdown(table: &Node) -> String {
 fn cell_text(cell: &Node) -> String {
     let text = Writer { fence: '~' }.blocks(&cell.content, false).replace('|', "\\|").replace("  \n", "\n");
     // Only a cell with a `<br>` is read as blocks.
-    let is_block = !text.contains('\n')
-        && cell.content.iter().any(|block| {
-            block.holds_text() != block.is("paragraph")
-                || !block.content.is_empty() && !block.is("paragraph")
-                || block.is("horizontalRule")
-        });
+    let needs_a_line = |block: &Node| {
+        !block.is("paragraph") && (block.holds_text() || !block.content.is_empty() || block.is("horizontalRule"))
+    };
+    let is_block = !text.contains('\n') && cell.content.iter().any(needs_a_line);
     text.replace('\n', "<br>") + if is_block { "<br>" } else { "" }
 }
 

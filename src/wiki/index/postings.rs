@@ -44,7 +44,9 @@ impl Update {
                 }
             }
             for (term, count) in counts {
-                let ([a, b], [c, d], [e, f]) = (index.to_le_bytes(), count.to_le_bytes(), length.to_le_bytes());
+                let [a, b] = index.to_le_bytes();
+                let [c, d] = count.to_le_bytes();
+                let [e, f] = length.to_le_bytes();
                 self.added.entry(term.clone()).or_default().extend(adding.then_some([place, a, b, c, d, e, f]));
             }
             let sign = if adding { 1 } else { -1 };
@@ -95,7 +97,8 @@ pub async fn rank(db: &Db, query: &str, totals: (i64, i64)) -> Result<Ranking> {
     for (term, _, postings) in &rows {
         *ranking.weights.entry(term.clone()).or_default() += (postings.len() / size_of::<Posting>()) as f32;
     }
-    let (count, average) = (totals.0.max(1) as f32, totals.1.max(1) as f32 / totals.0.max(1) as f32);
+    let count = totals.0.max(1) as f32;
+    let average = totals.1.max(1) as f32 / totals.0.max(1) as f32;
     ranking
         .weights
         .values_mut()
@@ -104,12 +107,13 @@ pub async fn rank(db: &Db, query: &str, totals: (i64, i64)) -> Result<Ranking> {
     // For each shard, each page's score for each passage.
     let mut scores: BTreeMap<i64, Vec<Vec<f32>>> = BTreeMap::new();
     for (term, shard, postings) in &rows {
-        let (weight, pages) =
-            (ranking.weights[term], scores.entry(*shard).or_insert_with(|| vec![vec![]; SHARD as usize]));
+        let weight = ranking.weights[term];
+        let pages = scores.entry(*shard).or_insert_with(|| vec![vec![]; SHARD as usize]);
         for &[place, a, b, c, d, e, f] in postings.as_chunks().0 {
             let [passage, frequency, length] = [[a, b], [c, d], [e, f]].map(u16::from_le_bytes);
-            let (page, passage, frequency) =
-                (&mut pages[usize::from(place)], usize::from(passage), f32::from(frequency));
+            let page = &mut pages[usize::from(place)];
+            let passage = usize::from(passage);
+            let frequency = f32::from(frequency);
             if page.len() <= passage {
                 page.resize(passage + 1, 0.0);
             }

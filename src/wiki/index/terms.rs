@@ -7,8 +7,9 @@ const STEM: usize = 5;
 
 /// Scripts written without spaces, and Korean, which joins particles to its words.
 fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3040}'..='\u{30ff}' | '\u{ac00}'..='\u{d7af}')
-        || is_han(c)
+    let is_south_east_asian = matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}');
+    let is_kana_or_hangul = matches!(c, '\u{3040}'..='\u{30ff}' | '\u{ac00}'..='\u{d7af}');
+    is_south_east_asian || is_kana_or_hangul || is_han(c)
 }
 
 fn is_han(c: char) -> bool {

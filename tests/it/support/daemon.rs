@@ -29,8 +29,8 @@ impl Home {
 
     pub fn on_sqlite() -> Self {
         let home = Self { folder: tempfile::tempdir().unwrap(), env: BTreeMap::new() };
-        let (url, path) =
-            (format!("sqlite://{}", home.path("almanac.db").display()), home.path("").display().to_string());
+        let url = format!("sqlite://{}", home.path("almanac.db").display());
+        let path = home.path("").display().to_string();
         home.with("ALMANAC_DATABASE__URL", url)
             .with("HOME", path)
             .with("ALMANAC_TIMEZONE", "Europe/Berlin")
@@ -39,7 +39,8 @@ impl Home {
 
     pub async fn on_postgres() -> Self {
         let server = std::env::var("ALMANAC_TEST_POSTGRES").expect("ALMANAC_TEST_POSTGRES names a server");
-        let (name, mut url) = (format!("test_{}", uuid::Uuid::new_v4().simple()), url::Url::parse(&server).unwrap());
+        let name = format!("test_{}", uuid::Uuid::new_v4().simple());
+        let mut url = url::Url::parse(&server).unwrap();
         sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}")))
             .execute(&mut PgConnection::connect(&server).await.unwrap())
             .await
@@ -160,7 +161,9 @@ impl Reply {
 
     pub async fn try_to(request: RequestBuilder) -> reqwest::Result<Self> {
         let response = request.send().await?;
-        let (status, headers, text) = (response.status().as_u16(), response.headers().clone(), response.text().await?);
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
+        let text = response.text().await?;
         Ok(Self { status, headers, body: serde_json::from_str(&text).unwrap_or_default(), text })
     }
 

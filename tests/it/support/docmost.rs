@@ -215,8 +215,8 @@ impl State {
     }
 
     fn answer(&mut self, request: &Parts, bytes: &[u8]) -> Response {
-        let (route, body) =
-            (request.uri.path().trim_start_matches("/api/"), serde_json::from_slice(bytes).unwrap_or_default());
+        let route = request.uri.path().trim_start_matches("/api/");
+        let body = serde_json::from_slice(bytes).unwrap_or_default();
         self.calls.push((route.to_owned(), Value::clone(&body)));
         let token = request.headers.get("authorization").and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
         let answer = match route {

@@ -60,8 +60,8 @@ pub struct Model {
 impl Model {
     pub async fn start(provider: Provider) -> Self {
         let model = Self { provider, url: String::new(), script: Arc::default(), requests: Arc::default() };
-        let (own, path) =
-            (model.clone(), if provider == Provider::Anthropic { "/v1/messages" } else { "/v1/chat/completions" });
+        let own = model.clone();
+        let path = if provider == Provider::Anthropic { "/v1/messages" } else { "/v1/chat/completions" };
         let routes = Router::new()
             .route(path, post(async move |headers: HeaderMap, Json(body): Json<Value>| own.answer(&headers, body)));
         Self { url: super::serve(routes.route("/v1/models", get(async || Json(json!({ "data": [] }))))).await, ..model }

@@ -147,7 +147,9 @@ impl Reader<'_, '_> {
                 Some((Event::Start(tag), _)) => self.block(tag)?,
                 Some(_) => vec![Node::leaf("horizontalRule")],
             };
-            open.last_mut().into_iter().for_each(|parent| parent.content.extend(new.iter().cloned()));
+            if let Some(parent) = open.last_mut() {
+                parent.content.extend(new);
+            }
         }
         while self.close(&mut open) {}
         self.depth -= 1;
