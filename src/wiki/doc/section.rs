@@ -1,6 +1,6 @@
 //! A page's sections, and finding one by its heading.
 
-use std::ops::Range;
+use std::{collections::HashMap, ops::Range};
 
 use super::Node;
 use crate::{
@@ -27,14 +27,20 @@ pub fn sections(doc: &Node) -> Vec<Section> {
     let headings = doc.content.iter().enumerate().filter(|(_, block)| block.is("heading"));
     let headings: Vec<(usize, usize, String)> =
         headings.map(|(at, heading)| (at, level(heading), text::one_line(&heading.plain_text()))).collect();
-    let section = |(n, (at, level, name)): (usize, &(usize, usize, String))| {
-        let end =
-            headings[n + 1..].iter().find(|next| next.1 <= *level).map_or(body_end(doc).max(at + 1), |next| next.0);
-        let twins = |among: &[(usize, usize, String)]| among.iter().filter(|other| other.2 == *name).count();
-        let name = if twins(&headings) > 1 { format!("{name} ({})", twins(&headings[..=n])) } else { name.clone() };
-        Section { name, level: *level, blocks: *at..end }
-    };
-    headings.iter().enumerate().map(section).collect()
+    let mut totals: HashMap<&str, usize> = HashMap::new();
+    for (_, _, name) in &headings {
+        *totals.entry(name).or_default() += 1;
+    }
+    let (last, mut seen) = (body_end(doc), HashMap::<&str, usize>::new());
+    let mut sections = vec![];
+    for (n, (at, level, name)) in headings.iter().enumerate() {
+        let end = headings[n + 1..].iter().find(|next| next.1 <= *level).map_or(last.max(at + 1), |next| next.0);
+        let number = seen.entry(name).or_default();
+        *number += 1;
+        let name = if totals[name.as_str()] > 1 { format!("{name} ({number})") } else { name.clone() };
+        sections.push(Section { name, level: *level, blocks: *at..end });
+    }
+    sections
 }
 
 impl Section {
