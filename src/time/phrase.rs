@@ -3,6 +3,7 @@
 use jiff::{
     Span, Timestamp, ToSpan, ZonedDateTime,
     civil::{Date, DateTime, Time, Weekday},
+    tz::TimeZone,
 };
 
 use super::{EARLIEST, LATEST, When, instant};
@@ -59,7 +60,32 @@ fn standard(text: &str, now: &ZonedDateTime) -> Option<When> {
     }
 }
 
+/// The text without a zone named at its end, and that zone.
+fn split_zone(text: &str) -> Result<(&str, Option<TimeZone>), String> {
+    // Writers use these in summer and winter alike, and several stand for more than one zone.
+    const SHORT_NAMES: [&str; 18] = [
+        "ET", "EST", "EDT", "CT", "CST", "CDT", "MT", "MST", "MDT", "PT", "PST", "PDT", "CET", "CEST", "BST", "IST",
+        "JST", "AEST",
+    ];
+    let Some((rest, last)) = text.rsplit_once(' ') else { return Ok((text, None)) };
+    match last.to_uppercase().as_str() {
+        "UTC" | "GMT" => Ok((rest, Some(TimeZone::UTC))),
+        short if SHORT_NAMES.contains(&short) => {
+            Err(format!("`{last}` is ambiguous; name the zone as in `9am America/New_York`"))
+        }
+        name if name.contains('/')
+            && name.starts_with(char::is_alphabetic)
+            && !name.ends_with(|c: char| c.is_ascii_digit()) =>
+        {
+            Ok((rest, Some(super::zone(last)?)))
+        }
+        _ => Ok((text, None)),
+    }
+}
+
 fn phrase(text: &str, now: &ZonedDateTime) -> Result<Option<When>, String> {
+    let (text, named_zone) = split_zone(text)?;
+    let zone = named_zone.as_ref().unwrap_or(now.time_zone());
     let lower = text.to_lowercase().replace(',', " ").replace("a.m.", "am").replace("p.m.", "pm");
     let lower = text::one_line(&lower).replace(" am", "am").replace(" pm", "pm").replace("tonight", "today evening");
     let is_filler = |word: &&str| matches!(*word, "at" | "on" | "the" | "of" | "by" | "and");
@@ -108,7 +134,7 @@ fn phrase(text: &str, now: &ZonedDateTime) -> Result<Option<When>, String> {
     };
     // "Friday midnight" is the end of Friday.
     let day = if lower.contains("midnight") { day.and_then(|day| day.tomorrow().ok()) } else { day };
-    Ok(day.map(|day| time.map_or(When::Day(day), |time| When::At(instant(day.to_datetime(time), now.time_zone())))))
+    Ok(day.map(|day| time.map_or(When::Day(day), |time| When::At(instant(day.to_datetime(time), zone)))))
 }
 
 /// `9am`, `9:30 pm`, `14:00`, `noon`, or a bare hour.
@@ -272,6 +298,8 @@ mod tests {
             ("now", "2027-03-26T10:30:00+01:00"),
             (" Tomorrow 9am ", "2027-03-27T09:00:00+01:00"),
             ("9:30 p.m. tomorrow", "2027-03-27T21:30:00+01:00"),
+            ("tomorrow 9am America/New_York", "2027-03-27T14:00:00+01:00"),
+            ("2027-04-01 09:00 UTC", "2027-04-01T11:00:00+02:00"),
             ("12am", "2027-03-26T00:00:00+01:00"),
             ("tonight at 8", "2027-03-26T20:00:00+01:00"),
             ("tomorrow at 8 in the morning", "2027-03-27T08:00:00+01:00"),
@@ -303,6 +331,8 @@ mod tests {
         for (text, cause) in [
             ("03/04/2027", "ambiguous: it could be 2027-04-03 or 2027-03-04"),
             ("3.4.27 9am", "ambiguous"),
+            ("tomorrow 9am EST", "`EST` is ambiguous"),
+            ("tomorrow 9am Europe/Atlantis", "not a time zone"),
             ("tomorrow at 9", "ambiguous"),
             ("Monday 25 Dec 2026", "is a Friday"),
             ("2027-02-30", "not a date"),
