@@ -113,7 +113,9 @@ async fn every_kind_of_node_survives(wiki: Docmost) {
 async fn questions_find_their_pages(new_wiki: impl AsyncFn() -> Docmost) {
     let folder = std::env::var_os("QUESTIONS").map_or_else(|| shared("wiki-questions"), PathBuf::from);
     let mut misses = vec![];
-    for file in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+    let files: Vec<PathBuf> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(!files.is_empty(), "the folder has no questions");
+    for file in files {
         let wiki = new_wiki().await;
         let pages = json_lines(file.clone());
         let language = file.file_stem().unwrap().to_str().unwrap();
@@ -123,6 +125,7 @@ async fn questions_find_their_pages(new_wiki: impl AsyncFn() -> Docmost) {
             let id = wiki.post("pages/create", body).await["id"].take();
             questions.extend(page["questions"].as_array().unwrap().iter().map(|question| (question, id.clone())));
         }
+        assert!(!questions.is_empty(), "{file:?} has no questions");
         let home = wiki.home().await;
         let daemon = home.serve().await;
         wait_for_index(&daemon).await;
