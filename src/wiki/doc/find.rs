@@ -1,13 +1,6 @@
-//! Replaces one exact piece of text, keeping the marks around it.
+//! Finds the one place on a page that reads as a given text, and replaces it.
 
-use std::ops::Range;
-
-use super::{
-    Node, Section,
-    atoms::Originals,
-    parse, render, replace,
-    runs::{self, Unit},
-};
+use super::{Node, Section, atoms::Originals, parse, render, replace, runs, splice};
 use crate::{
     error::{Error, Result},
     text::quote,
@@ -22,40 +15,39 @@ pub fn find_and_replace(doc: &Node, find: &str, content: &str, section: Option<&
         locate(&doc.content[at], &wanted, &mut vec![at], &mut places);
     }
     let markdown = render::markdown(&doc.content[range]);
-    let (path, start) = match (places.as_slice(), markdown.matches(find).count()) {
-        ([], 1) => return replace(doc, &markdown.replacen(find, content, 1), section),
-        ([], 0) => {
-            return Err(Error::field(
-                "find",
-                format!("{} is not on the page; read it again and copy the exact text", quote(find)),
-            ));
-        }
+    let written = markdown.matches(find).count();
+    let (path, start) = match (places.as_slice(), written) {
+        ([], 1) => return in_markdown(doc, &markdown, find, content, section),
+        ([], 0) => return Err(missing(&markdown, find)),
         ([one], _) => one,
-        (several, count) => {
-            let count = if several.is_empty() { count } else { several.len() };
-            return Err(Error::field(
-                "find",
-                format!("{} occurs {count} times; add the words around it, or name a `section`", quote(find)),
-            ));
+        (several, _) => {
+            let count = if several.is_empty() { written } else { several.len() };
+            let problem = format!("{} occurs {count} times; add the words around it, or name a `section`", quote(find));
+            return Err(Error::field("find", problem));
         }
     };
     let mut new = doc.clone();
     let block = path.iter().fold(&mut new, |node, at| &mut node.content[*at]);
-    let is_code = block.is("codeBlock");
     // New lines may be new blocks, which only the Markdown can take.
-    if content.contains('\n') && !is_code && path.len() == 1 && markdown.matches(find).count() == 1 {
-        return replace(doc, &markdown.replacen(find, content, 1), section);
+    if content.contains('\n') && !block.is("codeBlock") && path.len() == 1 && written == 1 {
+        return in_markdown(doc, &markdown, find, content, section);
     }
+    let (matched, originals) = (*start..start + wanted.len(), Originals::of(doc));
+    let units = runs::split(&block.content);
+    let is_code = block.is("codeBlock")
+        || units[matched.clone()].iter().all(|unit| unit.marks.iter().any(|mark| mark.is("code")));
+    // A caller whose `find` has a bare `*` or `_` is writing plain text, and so is one who edits code.
+    let has_bare_syntax = parse::inline(find.trim(), &originals)
+        .is_ok_and(|parsed| Node::new("paragraph", parsed).plain_text() != find.trim());
     let words = content.trim_matches(' ');
     let (before, after) = content.split_once(words).filter(|_| !words.is_empty()).unwrap_or((content, ""));
-    let parsed = if is_code {
+    let parsed = if is_code || has_bare_syntax && !content.contains('\n') {
         vec![Node::text(words, &[])]
     } else {
-        parse::inline(words, &Originals::of(doc)).map_err(|problem| Error::field("content", problem))?
+        parse::inline(words, &originals).map_err(|problem| Error::field("content", problem))?
     };
     let replacement = [vec![Node::text(before, &[])], parsed, vec![Node::text(after, &[])]].concat();
-    let old = std::mem::take(&mut block.content);
-    block.content = runs::join(&splice(runs::split(&old), *start..start + wanted.len(), runs::split(&replacement)));
+    block.content = splice::replace(&block.content, matched, &replacement);
     Ok(new)
 }
 
@@ -79,24 +71,55 @@ fn locate(node: &Node, wanted: &[char], path: &mut Vec<usize>, places: &mut Vec<
     }
 }
 
-/// What the two texts share at their ends keeps its marks. The rest takes those that all it replaces had.
-fn splice<'a>(mut units: Vec<Unit<'a>>, range: Range<usize>, mut new: Vec<Unit<'a>>) -> Vec<Unit<'a>> {
-    let old = &units[range.clone()];
-    let same = |(a, b): &(&Unit<'_>, &Unit<'_>)| a.c == b.c && b.marks.is_empty() && b.node.text.is_some();
-    let head = old.iter().zip(&new).take_while(same).count();
-    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(same).count();
-    let replaced = Some(&old[head..old.len() - tail]).filter(|middle| !middle.is_empty()).unwrap_or(old);
-    let shared: Vec<&Node> = replaced[0]
-        .marks
-        .iter()
-        .copied()
-        .filter(|mark| replaced.iter().all(|unit| unit.marks.contains(mark)))
-        .collect();
-    new.truncate(new.len() - tail);
-    for unit in &mut new[head..] {
-        let inherited = shared.iter().filter(|mark| unit.marks.iter().all(|own| own.kind != mark.kind));
-        unit.marks = inherited.chain(&unit.marks).copied().collect();
+/// Says so, with the page's own spelling where only case, quotes, dashes or the kind of space differ.
+fn missing(markdown: &str, find: &str) -> Error {
+    let plain = |c: char| match c {
+        '‘' | '’' => '\'',
+        '“' | '”' | '„' => '"',
+        '‐'..='—' => '-',
+        _ if c.is_whitespace() => ' ',
+        _ => c.to_lowercase().next().unwrap_or(c),
+    };
+    let [page, wanted] = [markdown, find].map(|text| text.chars().map(plain).collect::<String>());
+    let advice = page.find(&wanted).map_or("read it again and copy the exact text".to_owned(), |at| {
+        let near = markdown.chars().skip(page[..at].chars().count()).take(find.chars().count());
+        format!("it has {}", quote(&near.collect::<String>()))
+    });
+    Error::field("find", format!("{} is not on the page; {advice}", quote(find)))
+}
+
+/// Edits the Markdown of the page or section, in which `find` stands once.
+fn in_markdown(doc: &Node, markdown: &str, find: &str, content: &str, section: Option<&Section>) -> Result<Node> {
+    let (before, after) = markdown.split_once(find).unwrap_or((markdown, ""));
+    let starts_line = before.is_empty() || before.ends_with('\n');
+    // A stray blank line would end the table, list or quote that the line is in.
+    let edited = match after.strip_prefix('\n').filter(|_| !find.ends_with('\n')) {
+        Some(rest) if starts_line && content.trim().is_empty() => format!("{before}{rest}"),
+        Some(rest) if content.ends_with('\n') => format!("{before}{content}{rest}"),
+        _ => format!("{before}{content}{after}"),
+    };
+    let new = replace(doc, &edited, section)?;
+
+    // Markdown has no wrong input: a lost fence or a ragged table turns what follows into something else.
+    let blocks = section.map_or(0..doc.content.len(), |section| section.blocks.clone());
+    let above = before.rsplit_once('\n').map_or("", |(lines, _)| lines);
+    let below = if find.ends_with('\n') { after } else { after.split_once('\n').map_or("", |(_, lines)| lines) };
+    let head = [lines(&render::markdown(&doc.content[..blocks.start])), lines(above)].concat();
+    let tail = [lines(below), lines(&render::markdown(&doc.content[blocks.end..]))].concat();
+    let now = lines(&render::markdown(&new.content));
+    if !now.strip_prefix(&head[..]).is_some_and(|rest| rest.ends_with(&tail)) {
+        return Err(Error::field(
+            "content",
+            "it would change lines outside `find`, as a missing code fence or a table row of another width does; \
+             mend it, or put the whole block in `find`",
+        ));
     }
-    units.splice(range.start + head..range.end - tail, new.split_off(head));
-    units
+    Ok(new)
+}
+
+/// The lines without what an edit may shift around it: numbering, spacing and the footnotes.
+fn lines(markdown: &str) -> Vec<String> {
+    let lines = markdown.lines().filter(|line| !line.starts_with("[^") && !line.ends_with(render::LIST_BREAK));
+    let bare = lines.map(|line| line.replace(|c: char| c.is_whitespace() || c.is_ascii_digit(), ""));
+    bare.filter(|line| line.contains(|c| c != '>')).collect()
 }

@@ -10,6 +10,7 @@ mod parse;
 mod render;
 mod runs;
 mod section;
+mod splice;
 mod table;
 #[cfg(test)]
 mod tests;

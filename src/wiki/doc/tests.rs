@@ -108,6 +108,78 @@ fn find_needs_exactly_one_match_and_takes_markdown_too() {
     assert!(found("1", "- 5 | 6").ends_with("| x | \\- 5 \\| 6 |"));
 }
 
+/// The Markdown after a `find`, or the error.
+fn after_find(page: &str, find: &str, content: &str) -> String {
+    let edited = find_and_replace(&new_page(page).unwrap(), find, content, None);
+    edited.map_or_else(|error| error.message, |new| markdown(&new.content))
+}
+
+#[test]
+fn find_adds_and_removes_whole_lines_without_ending_their_block() {
+    let table = "| k | v |\n| --- | --- |\n| a | 1 |\n| b | 2 |";
+    for (page, find, content, want) in [
+        (table, "| a | 1 |", "", "| k | v |\n| --- | --- |\n| b | 2 |"),
+        (table, "| a | 1 |\n", "", "| k | v |\n| --- | --- |\n| b | 2 |"),
+        (table, "| a | 1 |", "| a | 3 |\n", &table.replace('1', "3")),
+        (table, "| b | 2 |", "", "| k | v |\n| --- | --- |\n| a | 1 |"),
+        ("> [!NOTE]\n> One\n>\n> Two", "> One", "", "> [!NOTE]\n> Two"),
+        ("1. a\n2. b\n3. c\n\nEnd", "2. b", "", "1. a\n2. c\n\nEnd"),
+        ("# A\n\nOne\n\nTwo", "One", "One\n\n- more\n", "# A\n\nOne\n\n- more\n\nTwo"),
+        ("One[^1]\n\n[^1]: A *note*", "*note*", "remark", "One[^1]\n\n[^1]: A remark"),
+    ] {
+        assert_eq!(after_find(page, find, content), want, "{find:?} to {content:?}");
+    }
+}
+
+#[test]
+fn find_refuses_to_change_what_lies_outside_it() {
+    let table = "| k | v |\n| --- | --- |\n| a | 1 |\n| b | 2 |";
+    for (page, find, content) in [
+        (table, "| k | v |", "| k | v | note |"),
+        (table, "| k | v |", ""),
+        (table, "| a | 1 |", "| a | 1 |\n\nText"),
+        ("```sh\nmake test\n```\n\n## Next\n\nAfter", "make test\n```", "make check"),
+        ("<details>\n<summary>S</summary>\n\nIn\n\n</details>\n\nOut", "</details>", ""),
+        ("One\n\nTwo", "One", "One\n\n```sh\nls"),
+    ] {
+        let message = after_find(page, find, content);
+        assert!(message.contains("outside `find`"), "{find:?} to {content:?}: {message}");
+    }
+}
+
+#[test]
+fn find_in_code_or_in_plain_text_takes_its_content_as_it_is() {
+    for code in [r"^\d+\.\d+$", "__init__.py", "rm logs/*/*.log", "<b>x</b> &amp;"] {
+        assert_eq!(after_find("Use `foo` here", "foo", code), format!("Use `{code}` here"));
+    }
+    assert_eq!(after_find(r"a\*b\*c", "a*b*c", "a*x*c"), r"a\*x\*c");
+    assert_eq!(after_find("Use foo", "foo", "*bar*"), "Use *bar*");
+}
+
+#[test]
+fn a_link_that_shows_its_address_follows_it() {
+    for (page, find, content, want) in [
+        (
+            "<https://old.example/a>",
+            "https://old.example/a",
+            "https://new.example/b",
+            "[https://new.example/b](https://new.example/b)",
+        ),
+        ("<https://old.example/a>", "old", "new", "[https://new.example/a](https://new.example/a)"),
+        ("<ops@old.example>", "old", "new", "[ops@new.example](mailto:ops@new.example)"),
+        ("<https://old.example>", "https://old.example", "the docs", "[the docs](https://old.example)"),
+        ("[v1.2](https://old.example/v1.2)", "1.2", "1.3", "[v1.3](https://old.example/v1.2)"),
+    ] {
+        assert_eq!(after_find(page, find, content), want);
+    }
+}
+
+#[test]
+fn a_near_match_is_quoted() {
+    assert!(after_find("Up to 10\u{a0}GB", "10 gb", "").ends_with(r#"it has "10\u{a0}GB""#));
+    assert!(after_find("It’s late", "It's", "").ends_with("it has \"It’s\""));
+}
+
 #[test]
 fn what_is_not_markdown_stays_text() {
     for text in [
