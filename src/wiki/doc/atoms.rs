@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Node;
+use super::{Node, parse};
 
 /// The words that a childless node shows.
 pub fn words(node: &Node) -> String {
@@ -83,6 +83,8 @@ pub struct Originals<'a> {
     pub references: HashMap<String, &'a Node>,
     /// Kinds that hold other blocks. DocMost drops a kind that it does not know, so no others may be made.
     pub containers: HashSet<&'a str>,
+    /// Addresses that stand as plain text, and stay so.
+    pub bare_addresses: HashSet<&'a str>,
 }
 
 impl<'a> Originals<'a> {
@@ -92,6 +94,7 @@ impl<'a> Originals<'a> {
             let inline = parent.holds_text();
             all.containers.extend((!inline && !parent.content.is_empty()).then_some(parent.kind.as_str()));
             for node in &parent.content {
+                all.bare_addresses.extend(parse::bare_addresses(node).into_iter().map(|(_, address)| address));
                 if is_atom(node, inline) {
                     all.atoms.insert(token(node), (node, inline));
                     all.untitled.insert((label(node), target(node)), (node, inline));

@@ -46,6 +46,16 @@ fn read_part(doc: &mut Node, markdown: &str) -> Result<Vec<Node>> {
 pub fn add(doc: &Node, markdown: &str, section: Option<&Section>, at_end: bool) -> Result<(Node, Vec<Node>)> {
     let mut new = doc.clone();
     let blocks = read_part(&mut new, markdown)?;
+    let first_line = markdown.trim_start().lines().next().unwrap_or_default().trim_end();
+    if first_line.starts_with('|')
+        && first_line.ends_with('|')
+        && blocks.first().is_some_and(|first| first.is("paragraph"))
+    {
+        return Err(Error::field(
+            "content",
+            "table rows cannot stand alone; to add one, `find` the row before it and give both rows",
+        ));
+    }
     let at = match (section, at_end) {
         (Some(section), true) => section.blocks.end,
         (Some(section), false) => section.blocks.start + 1,
@@ -72,7 +82,9 @@ pub fn replace(doc: &Node, markdown: &str, section: Option<&Section>) -> Result<
         };
         range.start += usize::from(!blocks.first().is_some_and(|first| first.is("heading") && is_own_heading(first)));
     }
-    new.content.splice(range.clone(), merge::blocks(&doc.content[range], blocks, &originals));
+    let mut merged = merge::blocks(&doc.content[range.clone()], blocks, &originals);
+    merge::reunite(&doc.content[range.clone()], &mut merged);
+    new.content.splice(range, merged);
     parse::fill(&mut new);
     Ok(new)
 }

@@ -37,6 +37,38 @@ pub fn blocks(original: &[Node], mut edited: Vec<Node>, originals: &Originals<'_
     align(&shown.into_iter().zip(ends).enumerate().map(source).collect::<Vec<_>>(), edited, originals)
 }
 
+/// Gives a paragraph its original back where its text only went into another block, as when bullets become numbers.
+pub fn reunite(original: &[Node], merged: &mut [Node]) {
+    fn paragraphs<'a>(nodes: &'a mut [Node], found: &mut Vec<&'a mut Node>) {
+        for node in nodes {
+            if node.is("paragraph") { found.push(node) } else { paragraphs(&mut node.content, found) }
+        }
+    }
+    let exact = |node: &Node| serde_json::to_string(node).unwrap_or_default();
+    let shown = |node: &Node| render::markdown(std::slice::from_ref(node));
+    let mut known = vec![];
+    for block in original {
+        block.walk(&mut |node| known.extend((node.is("paragraph") && !node.is_blank()).then(|| (exact(node), node))));
+    }
+    let mut missing: HashMap<&str, usize> = HashMap::new();
+    for (key, _) in &known {
+        *missing.entry(key).or_default() += 1;
+    }
+    let mut take = |key: &str| missing.get_mut(key).filter(|count| **count > 0).map(|count| *count -= 1).is_some();
+    let mut fresh = vec![];
+    paragraphs(merged, &mut fresh);
+    fresh.retain(|node| !take(&exact(node)) && node.attrs.is_none());
+    let mut by_text: HashMap<String, Vec<&Node>> = HashMap::new();
+    for (_, node) in known.iter().rev().filter(|(key, _)| take(key)) {
+        by_text.entry(shown(node)).or_default().push(node);
+    }
+    for node in fresh {
+        if let Some(original) = by_text.get_mut(&shown(node)).and_then(Vec::pop) {
+            node.clone_from(original);
+        }
+    }
+}
+
 /// Hashes, so that long blocks compare quickly.
 fn keys<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> Vec<String> {
     nodes.into_iter().map(Node::signature).collect()

@@ -53,6 +53,14 @@ pub enum Cell {
     Above,
 }
 
+impl Cell {
+    pub fn aligned(self, side: &str) -> Self {
+        let Self::Own(blocks) = self else { return self };
+        let align = |block: Node| if block.is("paragraph") { block.with("textAlign", side) } else { block };
+        Self::Own(blocks.into_iter().map(align).collect())
+    }
+}
+
 /// The table for rows of written cells, with merged cells folded into their owners.
 pub fn build(rows: Vec<Vec<Cell>>) -> Node {
     let mut built: Vec<Vec<Node>> = vec![];

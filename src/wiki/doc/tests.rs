@@ -185,6 +185,7 @@ fn what_is_not_markdown_stays_text() {
     for text in [
         "<script>alert(1)</script>",
         "from $5-$10 or ~5 to ~7",
+        "PATH=$HOME/bin:$PATH in ${A}/${B}",
         "Vec<String> and the <b> tag",
         "<div data-type=\"nonsense\">",
     ] {
@@ -194,6 +195,56 @@ fn what_is_not_markdown_stays_text() {
     assert_eq!(new_page("[a](javascript:alert(1))").unwrap().content[0].content, [Node::text("a", &[])]);
     assert!(new_page(&">".repeat(5000)).unwrap_err().message.contains("too deeply"));
     assert!(new_page("| a |\n| - |\n| b | lost |").unwrap_err().message.contains("more cells"));
+}
+
+#[test]
+fn markdown_reads_as_its_writers_mean_it() {
+    for (written, want) in [
+        ("**注意：**请提交。这是**「重要」**的内容。", "**注意：**请提交。这是**「重要」**的内容。"),
+        ("**중요(필수)**입니다 `a：**b`", "**중요(필수)**입니다 `a：**b`"),
+        ("见**[文档](https://example.org)**了解", "见[**文档**](https://example.org)了解"),
+        (
+            "See https://example.org/a_b. 见https://example.org/c了解",
+            "See [https://example.org/a_b](https://example.org/a_b). 见[https://example.org/c](https://example.org/c)了解",
+        ),
+        (
+            "`https://example.org`\n\n```\nhttps://example.org\n```",
+            "`https://example.org`\n\n```\nhttps://example.org\n```",
+        ),
+        ("[![Build](b.svg)](https://example.org)", "![Build](b.svg)\n\n[Build](https://example.org)"),
+        ("the $n$th", "the $n$th"),
+    ] {
+        assert_eq!(markdown(&new_page(written).unwrap().content), want);
+    }
+    let table = new_page("| a | 1 |\n| - | -: |").unwrap();
+    let cells = &table.content[0].content[0].content;
+    assert_eq!([0, 1].map(|n| cells[n].content[0].str("textAlign")), ["", "right"]);
+}
+
+#[test]
+fn an_address_that_was_plain_text_stays_so() {
+    let page = |text| Node::new("doc", vec![Node::new("paragraph", vec![Node::text(text, &[])])]);
+    assert_eq!(rewritten(&page("See https://example.org"), "See", "Read"), page("Read https://example.org"));
+}
+
+#[test]
+fn text_keeps_what_markdown_hides_when_its_block_changes_kind() {
+    let anchor = [Node::leaf("comment").with("commentId", "c1")];
+    let paragraph = |text| Node::new("paragraph", vec![Node::text(text, &anchor)]).with("id", text);
+    let items = ["one", "two"].map(|text| Node::new("listItem", vec![paragraph(text)]));
+    let doc = Node::new("doc", vec![Node::new("bulletList", items.into())]);
+    for edited in ["1. one\n2. two", "- [ ] one\n- [x] two", "one\n\n> two", "| one | two |\n| - | - |"] {
+        let (new, mut found) = (replace(&doc, edited, None).unwrap(), vec![]);
+        new.walk(&mut |node| found.extend(node.is("paragraph").then(|| node.clone())));
+        assert_eq!(found, ["one", "two"].map(paragraph), "{edited}");
+    }
+}
+
+#[test]
+fn a_row_without_its_table_is_refused() {
+    let doc = new_page("| a |\n| - |").unwrap();
+    assert!(add(&doc, "| b |\n", None, true).unwrap_err().message.contains("cannot stand alone"));
+    assert_eq!(add(&doc, "| b |\n| - |", None, true).unwrap().1.len(), 1);
 }
 
 #[test]

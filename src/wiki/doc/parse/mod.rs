@@ -1,11 +1,13 @@
 //! Markdown as nodes that DocMost's schema accepts. HTML that we do not write ourselves stays text.
 
 mod containers;
+mod lenient;
 mod text;
 
 use std::{iter::Peekable, ops::Range};
 
-use pulldown_cmark::{CodeBlockKind, Event, OffsetIter, Options, Parser, Tag, TagEnd};
+pub use lenient::bare_addresses;
+use pulldown_cmark::{Alignment, CodeBlockKind, Event, OffsetIter, Options, Parser, Tag, TagEnd};
 pub use text::TAGS;
 
 use super::{
@@ -54,12 +56,15 @@ pub fn blocks(markdown: &str, originals: &Originals<'_>) -> Parsed<Vec<Node>> {
     let mut blocks = nested(markdown, originals, &mut notes, 0)?;
     blocks
         .extend((!notes.defined.is_empty()).then(|| Node::new("footnotes", notes.defined).with("class", "footnotes")));
+    lenient::drop_fillers(&mut blocks);
+    lenient::link_addresses(&mut blocks, &originals.bare_addresses);
     Ok(blocks)
 }
 
 /// Text with marks, whatever block syntax it seems to start with.
 pub fn inline(markdown: &str, originals: &Originals<'_>) -> Parsed<Vec<Node>> {
-    let blocks = unblocked(markdown, originals, &mut Notes::default(), 0)?;
+    let mut blocks = unblocked(markdown, originals, &mut Notes::default(), 0)?;
+    lenient::drop_fillers(&mut blocks);
     match blocks.into_iter().map(|block| block.is("paragraph").then_some(block.content)).collect::<Option<Vec<_>>>() {
         Some(paragraphs) => Ok(paragraphs.join(&Node::leaf("hardBreak"))),
         None => Err("only text can stand there, not an image, a list or another block".to_owned()),
@@ -98,7 +103,7 @@ fn nested(markdown: &str, originals: &Originals<'_>, notes: &mut Notes, depth: u
     let mut source: String = known.map(|label| format!("[^{label}]: .\n\n")).collect();
     source.extend((!source.is_empty()).then(|| format!("{LIST_BREAK}\n\n")));
     let own_from = source.len();
-    source.push_str(markdown);
+    source.push_str(&lenient::with_fillers(markdown));
     let mut reader = Reader {
         events: Parser::new_ext(&source, OPTIONS).into_offset_iter().peekable(),
         source: &source,
@@ -190,7 +195,7 @@ impl Reader<'_, '_> {
                 }
             }
             Tag::List(start) => self.lists(start)?,
-            Tag::Table(_) => vec![self.table()?],
+            Tag::Table(columns) => vec![self.table(&columns)?],
             Tag::FootnoteDefinition(label) => {
                 let as_paragraph =
                     |block: Node| if block.is("paragraph") { block } else { text::paragraph(&block.plain_text()) };
@@ -235,7 +240,7 @@ impl Reader<'_, '_> {
         Ok(lists)
     }
 
-    fn table(&mut self) -> Parsed<Node> {
+    fn table(&mut self, columns: &[Alignment]) -> Parsed<Node> {
         let (mut rows, mut breaks, mut width) = (Vec::<Vec<Cell>>::new(), vec![], 0);
         while let Some((event, range)) = self.events.next() {
             match event {
@@ -244,7 +249,12 @@ impl Reader<'_, '_> {
                 Event::End(TagEnd::TableCell) => {
                     width = width.max(range.end);
                     let cell = self.cell(range, std::mem::take(&mut breaks))?;
-                    rows.last_mut().ok_or("a cell stands outside a row")?.push(cell);
+                    let row = rows.last_mut().ok_or("a cell stands outside a row")?;
+                    row.push(match columns.get(row.len()) {
+                        Some(Alignment::Center) => cell.aligned("center"),
+                        Some(Alignment::Right) => cell.aligned("right"),
+                        _ => cell,
+                    });
                 }
                 // Markdown drops cells past the header's last without a word.
                 Event::End(TagEnd::TableRow)

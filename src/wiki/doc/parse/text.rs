@@ -47,6 +47,11 @@ pub fn reference(number: u64) -> Node {
         .with("referenceNumber", number.to_string())
 }
 
+/// Whether this follows its dollar sign as in `$5-$10` or `$HOME/bin:$PATH`.
+fn is_price_or_variable(text: &str) -> bool {
+    matches!(text.as_bytes(), [b'0'..=b'9' | b'{', ..] | [b'A'..=b'Z', b'A'..=b'Z' | b'_', ..])
+}
+
 fn mark(kind: &str) -> Node {
     Node { attrs: Some(Default::default()), ..Node::leaf(kind) }
 }
@@ -115,10 +120,9 @@ impl Reader<'_, '_> {
                 }
                 // As in DocMost's own Markdown, a new line is a line break.
                 Event::SoftBreak | Event::HardBreak => out.line.push(Node::leaf("hardBreak")),
-                // "$5-$10" is a price range.
                 Event::InlineMath(_)
-                    if self.source[range.end..].starts_with(|c: char| c.is_ascii_digit())
-                        && self.source[range.start + 1..].starts_with(|c: char| c.is_ascii_digit()) =>
+                    if is_price_or_variable(&self.source[range.start + 1..])
+                        && is_price_or_variable(&self.source[range.end..]) =>
                 {
                     out.text(&self.source[range]);
                 }
@@ -149,11 +153,12 @@ impl Reader<'_, '_> {
                         || Node::leaf("image").with("src", &*dest_url).with("align", "center"),
                         |known| (*known).clone(),
                     );
-                    out.block(if crate::text::one_line(image.str("alt")) == alt {
-                        image
-                    } else {
-                        image.with("alt", alt)
-                    });
+                    let is_same = crate::text::one_line(image.str("alt")) == alt;
+                    out.block(if is_same { image } else { image.with("alt", &*alt) });
+                    // DocMost's images cannot be links, so the link goes on words below it.
+                    if out.marks.iter().any(|mark| mark.is("link")) {
+                        out.text(if alt.is_empty() { "link" } else { &alt });
+                    }
                 }
                 Event::Start(Tag::Link { link_type, dest_url, title, .. }) => {
                     let written = &self.source[range];
@@ -211,7 +216,7 @@ impl Reader<'_, '_> {
 }
 
 /// A link that would run a script becomes a mark that is never written, so only its text is left.
-fn link(href: &str) -> Node {
+pub fn link(href: &str) -> Node {
     let runs_code = url::Url::parse(href).is_ok_and(|url| matches!(url.scheme(), "javascript" | "data" | "vbscript"));
     mark(if runs_code { "unsafe" } else { "link" })
         .with("href", href)
