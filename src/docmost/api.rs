@@ -50,6 +50,11 @@ pub enum Operation {
 /// Before 0.25.0, lists were paged by number.
 const NUMBERED: &str = "page:";
 
+/// Whether DocMost would take `content` in one write. Its limit is 1 MiB, of which the other fields need a little.
+pub fn fits_in_a_request(content: &impl serde::Serialize) -> Result<bool> {
+    Ok(serde_json::to_vec(content)?.len() < (1 << 20) - 256)
+}
+
 impl Client {
     /// The signed-in account's email: a cheap check of the credentials.
     pub async fn account(&self) -> Result<String> {

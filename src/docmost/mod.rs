@@ -5,6 +5,6 @@ mod client;
 mod native;
 mod refusal;
 
-pub use api::{Listed, Operation, Page, Space};
+pub use api::{Listed, Operation, Page, Space, fits_in_a_request};
 pub use client::{Client, is_outage};
 pub use native::Native;

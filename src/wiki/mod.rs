@@ -1,5 +1,6 @@
 //! The team's wiki: pages read as Markdown, edited without loss, and found from plain questions.
 
+mod create;
 pub mod doc;
 mod index;
 mod read;

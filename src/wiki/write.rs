@@ -13,12 +13,12 @@ use super::{
 use crate::{
     changes::{self, Actor},
     db::Lease,
-    docmost::Operation,
+    docmost::{self, Operation},
     error::{Error, Kind, Result},
     text::{self, quote},
 };
 
-const TOO_OLD: &str = "DocMost took the request but wrote no content; writing needs DocMost 0.70.0 or later";
+pub(super) const TOO_OLD: &str = "DocMost took the request but wrote no content; writing needs DocMost 0.70.0 or later";
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -53,7 +53,7 @@ pub struct Saved {
     warnings: Vec<String>,
 }
 
-fn checked_title(title: &str) -> Result<String> {
+pub(super) fn checked_title(title: &str) -> Result<String> {
     text::non_empty(&text::one_line(title)).ok_or_else(|| Error::field("title", "must not be blank"))
 }
 
@@ -67,53 +67,20 @@ pub(super) fn no_verdict(error: Error, advice: &str) -> Error {
 }
 
 impl Wiki {
-    pub async fn create(
-        &self,
-        actor: &Actor,
-        title: &str,
-        content: &str,
-        space: Option<&str>,
-        parent: Option<&str>,
-    ) -> Result<Saved> {
-        let title = checked_title(title)?;
-        let doc = doc::new_page(content)?;
-        let (space_id, _, parent_id) = self.place(space, parent).await?;
-        let unsure = |error| no_verdict(error, "look for the page before creating it again");
-        let created = self
-            .client
-            .create(&space_id, parent_id.as_deref(), &title, &serde_json::to_value(&doc)?)
-            .await
-            .map_err(unsure)?;
-        let unread = |error: Error| {
-            error.kind.error(format!("page {} was created, but could not be read back: {error}", created.id)).unsure()
-        };
-        let page = self.fetch(&created.id).await.map_err(unread)?;
-        if doc::markdown(&page.doc.content).is_empty() && !doc::markdown(&doc.content).is_empty() {
-            self.client.trash(&page.id).await?;
-            return Err(Kind::Unavailable.error(format!("{TOO_OLD}. The empty page was removed")));
-        }
-        let unlogged = |error: Error| {
-            error
-                .kind
-                .error(format!("page {} was created, but the change could not be logged: {error}", page.id))
-                .unsure()
-        };
-        let change_id = actor
-            .record_alone(&self.db, &format!("Created page {}", quote(&title)), page.states(None, Some(&page))?)
-            .await
-            .map_err(unlogged)?;
-        let is_whole = doc::markdown(&page.doc.content) == doc::markdown(&doc.content);
-        let warnings = Vec::from_iter(
-            (!is_whole)
-                .then(|| "DocMost did not keep all of the content; read the page to see what it holds".to_owned()),
-        );
-        self.note(std::slice::from_ref(&page), &[]).await;
-        Ok(self.saved(page, Some(change_id), warnings))
-    }
-
     pub async fn update(&self, actor: &Actor, reference: &str, update: Update<'_>) -> Result<Saved> {
         if update.content.is_none() && (update.title.is_none() || update.find.is_some()) {
             return Err(Error::field("content", "give the new text, or only a `title` to rename the page"));
+        }
+        let empties_page = update.mode == Mode::Replace
+            && update.find.or(update.section).is_none()
+            && update.content.is_some_and(|content| content.trim().is_empty());
+        // Forms and models send "" for what they leave out.
+        if empties_page && update.title.is_some() {
+            return Err(Error::field(
+                "content",
+                "it is empty, which would erase the page; to rename it leave `content` out, and to erase it leave \
+                 `title` out",
+            ));
         }
         let title = update.title.map(checked_title).transpose()?;
         let (lease, page) = self.lock(&self.live_page("page_id", reference).await?.id).await?;
@@ -152,10 +119,19 @@ impl Wiki {
                 (new, operation.map(|operation| (operation, Node::new("doc", blocks))))
             }
         };
+        let can_be_put_back = new == page.doc || docmost::fits_in_a_request(&page.doc)?;
+        if !can_be_put_back && insertion.is_none() {
+            return Err(Kind::TooLarge.error(
+                "the page is larger than DocMost takes in one request (about 1 MB of JSON), so this edit could not be \
+                 undone; append or prepend, or split the page in DocMost",
+            ));
+        }
         let wanted = Page { title: title.unwrap_or_else(|| page.title.clone()), doc: new, ..page.clone() };
         let saved = self.save(actor, page, wanted, insertion).await;
         lease.release().await;
-        saved
+        let mut saved = saved?;
+        saved.warnings.extend((!can_be_put_back).then(|| "the page is too large for `undo` to rewrite".to_owned()));
+        Ok(saved)
     }
 
     /// Keeps our own processes from editing one page at once, and reads it afresh.

@@ -38,6 +38,7 @@ cases![
     a_long_page_comes_in_parts,
     delete_spares_children_and_can_be_undone,
     undo_walks_back_until_someone_else_edits,
+    a_page_too_large_to_put_back_is_only_added_to,
     a_question_finds_its_page_until_that_is_trashed,
     wrong_ids_each_get_their_own_message,
 ];
@@ -182,14 +183,26 @@ async fn undo_walks_back_until_someone_else_edits(wiki: &Docmost, daemon: &Daemo
     let id = wiki.add("History", rich()).await;
     let before = wiki.content(&id).await;
     update(daemon, &id, json!({ "mode": "prepend", "content": "- [a](https://example.org)\n\n1. ![](https://example.org/i.png)\n\n> [!TIP]\n> `x`\n\n| a |\n| - |" })).await.ok();
-    update(daemon, &id, json!({ "mode": "replace", "content": "", "title": "Wiped" })).await.ok();
-    for _ in 0..2 {
+    let wipe = json!({ "mode": "replace", "content": "", "title": "Wiped" });
+    update(daemon, &id, wipe).await.refused(400, "would erase the page");
+    update(daemon, &id, json!({ "mode": "replace", "content": "Short", "title": "Wiped" })).await.ok();
+    update(daemon, &id, json!({ "mode": "replace", "content": "" })).await.ok();
+    for _ in 0..3 {
         daemon.call("undo", json!({})).await.ok();
     }
     assert_eq!((wiki.content(&id).await, &read(daemon, &id).await["title"]), (before, &json!("History")));
     update(daemon, &id, json!({ "content": "Ours" })).await.ok();
     wiki.set(&id, paragraph("Theirs")).await;
     daemon.call("undo", json!({})).await.refused(409, "changed since");
+}
+
+async fn a_page_too_large_to_put_back_is_only_added_to(_: &Docmost, daemon: &Daemon) {
+    let half = format!("{}\n\n", "word ".repeat(200)).repeat(520);
+    let id = create(daemon, json!({ "title": "Large", "content": half })).await;
+    assert_eq!(update(daemon, &id, json!({ "content": half })).await.ok().get("warnings"), None);
+    update(daemon, &id, json!({ "mode": "replace", "content": "Oops" })).await.refused(413, "could not be undone");
+    has(&update(daemon, &id, json!({ "content": "More" })).await.ok()["warnings"], "too large for `undo`");
+    update(daemon, &id, json!({ "title": "Renamed" })).await.ok();
 }
 
 async fn a_question_finds_its_page_until_that_is_trashed(wiki: &Docmost, daemon: &Daemon) {

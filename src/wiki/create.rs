@@ -1,0 +1,57 @@
+//! New pages. Each is read back, to see that DocMost kept its content.
+
+use super::{
+    Wiki, doc,
+    write::{Saved, TOO_OLD, checked_title, no_verdict},
+};
+use crate::{
+    changes::Actor,
+    error::{Error, Kind, Result},
+    text::quote,
+};
+
+impl Wiki {
+    pub async fn create(
+        &self,
+        actor: &Actor,
+        title: &str,
+        content: &str,
+        space: Option<&str>,
+        parent: Option<&str>,
+    ) -> Result<Saved> {
+        let title = checked_title(title)?;
+        let doc = doc::new_page(content)?;
+        let (space_id, _, parent_id) = self.place(space, parent).await?;
+        let unsure = |error| no_verdict(error, "look for the page before creating it again");
+        let created = self
+            .client
+            .create(&space_id, parent_id.as_deref(), &title, &serde_json::to_value(&doc)?)
+            .await
+            .map_err(unsure)?;
+        let unread = |error: Error| {
+            error.kind.error(format!("page {} was created, but could not be read back: {error}", created.id)).unsure()
+        };
+        let page = self.fetch(&created.id).await.map_err(unread)?;
+        if doc::markdown(&page.doc.content).is_empty() && !doc::markdown(&doc.content).is_empty() {
+            self.client.trash(&page.id).await?;
+            return Err(Kind::Unavailable.error(format!("{TOO_OLD}. The empty page was removed")));
+        }
+        let unlogged = |error: Error| {
+            error
+                .kind
+                .error(format!("page {} was created, but the change could not be logged: {error}", page.id))
+                .unsure()
+        };
+        let change_id = actor
+            .record_alone(&self.db, &format!("Created page {}", quote(&title)), page.states(None, Some(&page))?)
+            .await
+            .map_err(unlogged)?;
+        let is_whole = doc::markdown(&page.doc.content) == doc::markdown(&doc.content);
+        let warnings = Vec::from_iter(
+            (!is_whole)
+                .then(|| "DocMost did not keep all of the content; read the page to see what it holds".to_owned()),
+        );
+        self.note(std::slice::from_ref(&page), &[]).await;
+        Ok(self.saved(page, Some(change_id), warnings))
+    }
+}
