@@ -17,7 +17,7 @@ const NEXT_OCCURRENCES: usize = 5;
 const LONGEST_DESCRIPTION: usize = 20_000;
 const MOST_ATTENDEES: usize = 100;
 
-/// An event at its next occurrence, or at its last if all are past.
+/// An event at the occurrence asked for: by default its next, or its last if all are past.
 #[derive(Serialize, JsonSchema)]
 pub struct FullEvent {
     #[serde(flatten)]
@@ -43,7 +43,8 @@ fn all_time(zone: &TimeZone) -> Window {
 }
 
 impl Calendar {
-    pub async fn get(&self, field: &str, uid: &str, zone: &TimeZone) -> Result<FullEvent> {
+    /// The series at its first occurrence from the instant `from` on, or else at its last before.
+    pub async fn get(&self, field: &str, uid: &str, from: i64, zone: &TimeZone) -> Result<FullEvent> {
         let states = self.settled_states(&self.feeds).await?;
         let mut warnings = self.warnings(&self.feeds, &states);
         for feed in &self.feeds {
@@ -53,7 +54,9 @@ impl Calendar {
                 .await?;
             let Some((body,)) = body else { continue };
             let series: Series = serde_json::from_str(&body)?;
-            let (occurrences, is_past) = self.nearest(&series, &all_time(zone), NEXT_OCCURRENCES, &|_| true);
+            let (mut occurrences, is_past) = self.nearest(&series, &all_time(zone), from, NEXT_OCCURRENCES, &|_| true);
+            // One that starts just then is meant, even if an earlier one is still going on.
+            occurrences.drain(..occurrences.iter().position(|next| next.span.place(zone).0 == from).unwrap_or(0));
             let Some(first) = occurrences.first() else { continue };
             let show = |occurrence| Placed::new(occurrence, feed.name(), uid, zone).show(zone);
             let details = first.details;
@@ -86,11 +89,13 @@ impl Calendar {
         )))
     }
 
-    /// The wanted ones among the next `count` occurrences in `window`, or else the last before now, with a flag that says so.
+    /// The wanted ones among the `count` occurrences in `window` that follow `now`, or else the last before it,
+    /// with a flag that says so.
     pub(super) fn nearest<'a>(
         &self,
         series: &'a Series,
         window: &Window,
+        now: i64,
         count: usize,
         wanted: &dyn Fn(&Details) -> bool,
     ) -> (Vec<Occurrence<'a>>, bool) {
@@ -106,7 +111,6 @@ impl Calendar {
             found.truncate(most);
             found
         };
-        let now = time::now_millis() / 1000;
         let coming = between(window.from.max(now), window.to, count);
         if !coming.is_empty() {
             return (coming, false);

@@ -54,7 +54,7 @@ impl Calendar {
                 let matches = |details: &Details| matching.iter().any(|known| std::ptr::eq(*known, details));
                 // When only a moved instance matches, it may lie far into the series.
                 let reach = if matching.len() == series.details().count() { 1 } else { 5000 };
-                let (nearest, is_past) = self.nearest(&series, window, reach, &matches);
+                let (nearest, is_past) = self.nearest(&series, window, now, reach, &matches);
                 if let Some(first) = nearest.first() {
                     let event = Placed::new(first, feed.name(), &series.uid, &window.zone);
                     found.push(((!has_words(&text::fold(&event.title)), is_past, (event.start - now).abs()), event));

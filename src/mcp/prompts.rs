@@ -33,7 +33,7 @@ static TEMPLATES: [Template; 3] = [
         about: "What to know and do before a meeting",
         tool: "get_event_by_uid",
         argument: ("event", "The meeting's title or uid", None),
-        text: "Prepare me for the meeting {}. Find it with search_events and read it with get_event_by_uid. If there \
+        text: "Prepare me for the meeting {}. Find it with search_events and read it with get_event_by_uid, passing its start. If there \
                is a wiki, search it for the topic and read the best pages. Give me the time, the people, the \
                background with links to the pages that you read, and the open tasks linked to it. Suggest tasks, but \
                ask before you create any.",

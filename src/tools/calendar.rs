@@ -64,6 +64,8 @@ pub async fn list(cx: Context, args: List) -> Result<Events> {
 pub struct Get {
     /// From `list_events` or `search_events`.
     uid: String,
+    /// Which occurrence of a series: its `start` or its day. They can differ in agenda and people. Default: the next.
+    start: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -75,7 +77,8 @@ pub struct EventWithTasks {
 }
 
 pub async fn get(cx: Context, args: Get) -> Result<EventWithTasks> {
-    let event = cx.calendar.get("uid", &args.uid, &cx.zone).await?;
+    let start = When::parse("start", args.start.as_deref().unwrap_or("now"), &cx.zone)?.start(&cx.zone);
+    let event = cx.calendar.get("uid", &args.uid, start, &cx.zone).await?;
     let linked = Filter { event_uid: Some(args.uid), ..Filter::default() };
     let tasks = if cx.may_show("list_tasks") { cx.tasks.list(&linked, 50, None, false).await?.tasks } else { vec![] };
     Ok(EventWithTasks { event, tasks })

@@ -39,7 +39,14 @@ impl Fields {
             };
             // A command can share the daemon's database without having its feeds, and then cannot check.
             let title = match cx.calendar.is_configured() {
-                true => cx.calendar.get("event_uid", &uid, &cx.zone).await.map_err(as_argument)?.event.title,
+                true => {
+                    cx.calendar
+                        .get("event_uid", &uid, time::now_millis() / 1000, &cx.zone)
+                        .await
+                        .map_err(as_argument)?
+                        .event
+                        .title
+                }
                 false => String::new(),
             };
             event = Some((uid, title));

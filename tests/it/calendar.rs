@@ -6,7 +6,7 @@ use crate::support::{Daemon, Home, day, each, has};
 
 const EVENTS: [&str; 7] = [
     "UID:standup|SUMMARY:Stand-up|DTSTART;TZID=America/New_York:20200106T090000|DURATION:PT30M|RRULE:FREQ=WEEKLY|LOCATION:Café Müller",
-    "UID:standup|SUMMARY:Stand-up with guests|RECURRENCE-ID:20270315T130000Z|DTSTART:20270316T130000Z|DURATION:PT1H",
+    "UID:standup|SUMMARY:Stand-up with guests|RECURRENCE-ID:20270315T130000Z|DTSTART:20270316T130000Z|DURATION:PT1H|DESCRIPTION:Budget",
     "UID:offsite/1|SUMMARY:Offsite 東京会議|DTSTART;VALUE=DATE:20270310|DTEND;VALUE=DATE:20270312|DESCRIPTION:100% planning",
     "UID:term|SUMMARY:Term|DTSTART;VALUE=DATE:20260901|DTEND;VALUE=DATE:20270701|TRANSP:TRANSPARENT",
     "UID:lunch|SUMMARY:Lunch|DTSTART:20270308T120000|DTEND:20270308T143000",
@@ -94,6 +94,12 @@ async fn an_event_comes_in_full_with_its_next_occurrences() {
     assert!(standup["end"].as_str().unwrap() > day(0).to_string().as_str());
     assert_eq!(daemon.get("/events/offsite%2F1").await.ok()["description"], "100% planning");
     assert_eq!(daemon.get("/events/old").await.ok()["start"], "2019-01-01T11:00:00+01:00");
+    for (start, description) in
+        [("2027-03-16", json!("Budget")), ("2027-03-16T13:00Z", json!("Budget")), ("2027-03-22", json!(null))]
+    {
+        let one = daemon.get(&format!("/events/standup?start={start}")).await.ok();
+        assert_eq!((&one["start"].as_str().unwrap()[..10], &one["description"]), (&start[..10], &description));
+    }
     daemon.get("/events/nope").await.refused(404, "`uid`");
 }
 
