@@ -157,28 +157,28 @@ pub fn web_link(text: &str) -> Option<String> {
     (is_web && link.len() <= 2000 && !link.contains(char::is_control)).then(|| link.to_owned())
 }
 
-/// The first link in `text` to a known video-meeting service.
+/// The first link in `text` that joins a meeting on a known service. Invitations link to its downloads and help too.
 pub fn meeting_link(text: &str) -> Option<String> {
-    const SERVICES: [&str; 9] = [
-        "zoom.us",
-        "meet.google.com",
-        "teams.microsoft.com",
-        "teams.live.com",
-        "webex.com",
-        "meet.jit.si",
-        "whereby.com",
-        "gotomeeting.com",
-        "chime.aws",
+    const SERVICES: [(&str, &[&str]); 9] = [
+        ("zoom.us", &["j/", "my/", "s/", "w/"]),
+        ("meet.google.com", &[""]),
+        ("teams.microsoft.com", &["l/meetup-join/", "meet/"]),
+        ("teams.live.com", &["meet/"]),
+        ("webex.com", &["meet/", "join/", "j.php", "wbxmjs/"]),
+        ("meet.jit.si", &[""]),
+        ("whereby.com", &[""]),
+        ("gotomeeting.com", &["join/"]),
+        ("chime.aws", &[""]),
     ];
-    let mut links = text
-        .match_indices("https://")
-        .take(100)
-        .filter_map(|(at, _)| text[at..].split([' ', '\n', '\t', '<', '>', '"', ')']).next());
     let is_meeting = |link: &&str| {
-        let host = link.split('/').nth(2).unwrap_or_default();
-        SERVICES
-            .iter()
-            .any(|service| host.strip_suffix(service).is_some_and(|rest| rest.is_empty() || rest.ends_with('.')))
+        let (host, path) = link["https://".len()..].split_once('/').unwrap_or_default();
+        let is_on = |service| host.strip_suffix(service).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+        // Webex puts the site's name first.
+        let paths = [path, path.split_once('/').unwrap_or_default().1];
+        let joins = |start: &&str| paths.iter().any(|path| !path.is_empty() && path.starts_with(start));
+        SERVICES.iter().any(|(service, starts)| is_on(service) && starts.iter().any(joins))
     };
+    let starts = text.match_indices("https://").take(100);
+    let mut links = starts.filter_map(|(at, _)| text[at..].split([' ', '\n', '\t', '<', '>', '"', ')']).next());
     web_link(links.find(is_meeting)?.trim_end_matches(['.', ',', ';']))
 }

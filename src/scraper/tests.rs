@@ -249,6 +249,67 @@ fn each_layer_of_a_page_is_read() {
     }
 }
 
+#[test]
+fn times_split_over_a_pages_markup_are_put_together() {
+    let item = |times: &str| format!("<ul aria-label=Events><li aria-label=A>{times}</ul>");
+    for page in [
+        "<p data-event-id=1 data-date=2027-03-04 data-time=22:00 data-end-time=01:00>A".to_owned(),
+        "<p data-event-date=2027-03-04 data-event-time='10:00 PM' data-event-duration=PT3H>A".to_owned(),
+        item("<time datetime=2027-03-04></time><time datetime=22:00></time><time datetime=01:00></time>"),
+        item(
+            "<time class=published datetime=2027-03-01T08:00></time><time datetime=2027-03-04T22:00></time><time datetime=01:00></time>",
+        ),
+    ] {
+        assert_eq!(year(&*page), ["03-04T22:00 03-05T01:00 A"], "{page}");
+    }
+}
+
+#[test]
+fn a_schedule_takes_what_it_leaves_out_from_its_event() {
+    let page = |end: &str| {
+        let schedule = serde_json::json!({ "repeatFrequency": "P1W", "startTime": "18:00" });
+        let event = serde_json::json!({ "@type": "Event", "startDate": "2027-12-10T18:00", "endDate": end, "eventSchedule": schedule });
+        year(format!("<script type=application/ld+json>{event}</script>"))
+    };
+    assert_eq!(page("2027-12-17"), ["12-10T18:00 12-10T18:00", "12-17T18:00 12-17T18:00"]);
+    let weekends = page("2027-12-12T12:00");
+    assert_eq!((weekends.len(), &*weekends[1]), (4, "12-17T18:00 12-19T12:00"));
+}
+
+#[test]
+fn an_event_in_a_course_or_stated_twice_comes_once_with_its_name() {
+    for json in [
+        r#"{"@type":"Course","name":"A","hasCourseInstance":[{"@type":"CourseInstance","startDate":"2027-03-04"}]}"#,
+        r#"[{"@type":"Event","name":"A","startDate":"2027-03-04"},{"@type":"Event","@id":"x","name":"A","startDate":"2027-03-04"}]"#,
+    ] {
+        assert_eq!(year(format!("<script type=application/ld+json>{json}</script>")), ["03-04 03-05 A"]);
+    }
+}
+
+#[test]
+fn a_season_and_a_day_working_elsewhere_block_no_time() {
+    let free = |feed: String| {
+        Vec::from_iter(reading(feed).unwrap().series.iter().map(|series| series.details().all(|details| details.free)))
+    };
+    let season = r#"{"@type":"EventSeries","startDate":"2027-01-01","endDate":"2027-06-01","subEvent":{"@type":"Event","startDate":"2027-03-06"}}"#;
+    assert_eq!(free(format!("<script type=application/ld+json>{season}</script>")), [true, false]);
+    let day = |status| format!("UID:{status}|DTSTART:20270104|TRANSP:OPAQUE|X-MICROSOFT-CDO-BUSYSTATUS:{status}");
+    assert_eq!(free(ics(&[&day("WORKINGELSEWHERE"), &day("OOF")])), [true, false]);
+}
+
+#[test]
+fn the_meeting_link_is_the_one_that_joins() {
+    let others = "https://zoom.us/download https://teams.microsoft.com/meetingOptions/?x https://help.webex.com/ https://meet.google.com/";
+    for link in [
+        "https://acme.zoom.us/j/123?pwd=a",
+        "https://teams.microsoft.com/l/meetup-join/19",
+        "https://acme.webex.com/acme/j.php?MTID=m1",
+        "https://meet.google.com/abc-defg-hij",
+    ] {
+        assert_eq!(entry::meeting_link(&format!("{others} {link}.")).as_deref(), Some(link));
+    }
+}
+
 fn any_series() -> impl Strategy<Value = String> {
     let zone = prop::sample::select(vec![
         ":",

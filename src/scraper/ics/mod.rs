@@ -154,6 +154,7 @@ impl Reader<'_> {
 }
 
 fn details(event: &Component<'_>) -> Details {
+    const OUTLOOK_STATUS: &str = "X-MICROSOFT-CDO-BUSYSTATUS";
     const MEETING_LINKS: [&str; 4] = [
         "CONFERENCE",
         "X-GOOGLE-CONFERENCE",
@@ -171,7 +172,7 @@ fn details(event: &Component<'_>) -> Details {
         meeting_url: MEETING_LINKS.iter().find_map(link),
         organizer: event.get("ORGANIZER").map(person).map(Box::new),
         attendees: event.all("ATTENDEE").map(person).collect(),
-        free: says("TRANSP", "TRANSPARENT") || says("X-MICROSOFT-CDO-BUSYSTATUS", "FREE"),
+        free: says("TRANSP", "TRANSPARENT") || says(OUTLOOK_STATUS, "FREE") || says(OUTLOOK_STATUS, "WORKINGELSEWHERE"),
         tentative: says("STATUS", "TENTATIVE"),
     }
 }

@@ -6,12 +6,18 @@ use scraper::ElementRef;
 
 use super::{
     Page, elements,
-    markup::{entry, first_link, heading, moment},
+    markup::{entry, first_link, heading, moment, moment_on},
 };
 use crate::{
     scraper::{Details, entry::Entry},
     text::{self},
 };
+
+fn is_date_of_posting(time: ElementRef<'_>) -> bool {
+    let names = ["class", "itemprop"].into_iter().filter_map(|name| time.attr(name)).collect::<String>().to_lowercase();
+    time.attr("pubdate").is_some()
+        || ["publish", "updated", "modified", "posted"].iter().any(|word| names.contains(word))
+}
 
 pub fn read(page: &mut Page<'_>) -> Vec<Entry> {
     const WORDS: [&str; 10] = [
@@ -49,7 +55,7 @@ pub fn read(page: &mut Page<'_>) -> Vec<Entry> {
     };
     let mut items: Vec<(ElementRef<'_>, Vec<&str>)> = vec![];
     for (time, value) in elements(page.html)
-        .filter(|element| element.value().name() == "time")
+        .filter(|element| element.value().name() == "time" && !is_date_of_posting(*element))
         .filter_map(|time| Some((time, time.attr("datetime")?)))
     {
         let owner = time
@@ -70,7 +76,11 @@ pub fn read(page: &mut Page<'_>) -> Vec<Entry> {
         let title = labels.get(&item.id()).map(|(_, label)| label.clone()).or_else(|| Some(page.text(heading(item)?)));
         if let Some(title) = title.filter(|_| in_events) {
             let details = Details { title, url: first_link(page, item), ..Details::default() };
-            entries.extend(entry(page, moment(times[0]).ok_or(times[0]), times.get(1).copied(), details));
+            // A day may stand apart from its times.
+            let (first, next) = (moment(times[0]), times.get(1).filter(|time| moment(time).is_none()));
+            let timed = next.and_then(|time| moment_on(first.as_ref().filter(|first| first.is_day()), time));
+            let end = times.get(1 + usize::from(timed.is_some())).copied();
+            entries.extend(entry(page, timed.or(first).ok_or(times[0]), end, details));
         }
     }
     entries

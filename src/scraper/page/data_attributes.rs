@@ -69,13 +69,13 @@ pub fn read(page: &mut Page<'_>) -> Vec<Entry> {
             ..Details::default()
         };
         let zone = field(&["timezone", "tz"]).and_then(Zone::named);
-        let start =
-            moment_on(field(&["startdate", "date"]).and_then(moment).as_ref(), stated).map(|start| {
-                match field(&["allday"]) {
-                    Some("true" | "1") => Moment { wall: start.midnight(), clock: Clock::Day },
-                    _ => start.or_in(zone.as_ref()),
-                }
-            });
+        let start = moment_on(field(&["startdate", "date"]).and_then(moment).as_ref(), stated).map(|start| {
+            let timed = field(&["time"]).filter(|_| start.is_day()).and_then(|time| moment_on(Some(&start), time));
+            match field(&["allday"]) {
+                Some("true" | "1") => Moment { wall: start.midnight(), clock: Clock::Day },
+                _ => timed.unwrap_or(start).or_in(zone.as_ref()),
+            }
+        });
         let end = field(&["endtime", "enddatetime", "end", "endsat", "endat", "dtend", "enddate"]);
         let end = match (field(&["enddate"]), end) {
             (Some(day), Some(time)) if moment(time).is_none() => Some(format!("{day}T{time}")),

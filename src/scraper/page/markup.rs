@@ -59,7 +59,14 @@ pub(super) fn entry(
         ))
     };
     let start = start.map_err(skipped).ok()?;
-    let end = end.and_then(|end| page_end(&start, moment_on(Some(&start), end)?));
+    let end = end.and_then(|text| {
+        let mut end = moment_on(Some(&start), text)?;
+        // "22:00 to 01:00" ends on the next day.
+        if end.wall < start.wall && moment(text).is_none() {
+            end.wall += DAY;
+        }
+        page_end(&start, end)
+    });
     Some(Entry { end, ..Entry::new(start, details) })
 }
 

@@ -5,6 +5,7 @@ mod data_attributes;
 mod h_event;
 mod markup;
 mod microdata;
+mod schedule;
 mod schema_org;
 
 use encoding_rs::{Encoding, UTF_8};

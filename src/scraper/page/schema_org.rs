@@ -1,6 +1,6 @@
 //! Reads schema.org events from JSON.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -8,15 +8,13 @@ use super::{Page, markup::page_end};
 use crate::{
     scraper::{
         Details, Person,
-        entry::{Clock, End, Entry, Moment},
-        zone::Zone,
+        entry::{End, Entry, Moment},
     },
     text::{self, html, quote},
-    time::{self, DAY, recurrence::WEEKDAY_CODES},
 };
 
 /// The last part of a name such as `https://schema.org/Tuesday` or `schema:Event`.
-fn short(name: &str) -> &str {
+pub(super) fn short(name: &str) -> &str {
     name.trim().trim_end_matches('/').rsplit(['/', ':', '#']).next().unwrap_or(name)
 }
 
@@ -40,7 +38,7 @@ pub fn read(blocks: &[Value], page: &mut Page<'_>) -> Vec<Entry> {
         let dated = graph.text(event, "startDate").and_then(|start| Moment::parse(&start));
         let first = entries.len();
         for schedule in schedules.iter().take_while(|_| page.afford(size)) {
-            entries.extend(graph.scheduled(schedule, dated.as_ref(), &details));
+            entries.extend(graph.scheduled(schedule, event, &details));
         }
         if let Some(start) = dated.filter(|_| entries.len() == first && page.afford(size)) {
             let end = graph.text(event, "endDate").and_then(|end| page_end(&start, Moment::parse(&end)?));
@@ -67,6 +65,12 @@ pub fn read(blocks: &[Value], page: &mut Page<'_>) -> Vec<Entry> {
             entry.cancelled = Some(is_off(event) || parent.is_some_and(is_off));
         }
     }
+    // Two plug-ins on one site often state the same event, each with an id of its own or with none.
+    let mut seen = HashSet::new();
+    entries.retain(|Entry { start, details, rules, cancelled, .. }| {
+        let at = start.instant().unwrap_or(start.wall);
+        seen.insert((at, details.title.clone(), details.location.clone(), rules.clone(), *cancelled))
+    });
     entries
 }
 
@@ -82,22 +86,23 @@ fn list(value: &Value) -> &[Value] {
     }
 }
 
-/// Every object, with the event whose `subEvent` it is. The JSON parser has bounded the depth.
+/// Every object, with the event, course or video that it is a part or a showing of. The JSON parser has bounded the depth.
 fn collect<'a>(value: &'a Value, parent: Option<&'a Value>, nodes: &mut Vec<(&'a Value, Option<&'a Value>)>) {
     match value {
         Value::Array(items) => items.iter().for_each(|item| collect(item, parent, nodes)),
         Value::Object(fields) => {
             nodes.push((value, parent));
-            fields
-                .iter()
-                .for_each(|(name, field)| collect(field, name.starts_with("subEvent").then_some(value), nodes));
+            for (name, field) in fields {
+                let is_part = matches!(&**name, "subEvent" | "subEvents" | "hasCourseInstance" | "publication");
+                collect(field, is_part.then_some(value), nodes);
+            }
         }
         _ => {}
     }
 }
 
 /// The page's nodes by `@id`, for properties that only refer to one.
-struct Graph<'a>(HashMap<&'a str, &'a Value>);
+pub(super) struct Graph<'a>(HashMap<&'a str, &'a Value>);
 
 impl<'a> Graph<'a> {
     fn all(&self, node: &'a Value, name: &str) -> impl Iterator<Item = &'a Value> {
@@ -107,11 +112,11 @@ impl<'a> Graph<'a> {
         })
     }
 
-    fn texts(&self, node: &'a Value, name: &str) -> impl Iterator<Item = String> {
+    pub(super) fn texts(&self, node: &'a Value, name: &str) -> impl Iterator<Item = String> {
         self.all(node, name).filter_map(scalar)
     }
 
-    fn text(&self, node: &'a Value, name: &str) -> Option<String> {
+    pub(super) fn text(&self, node: &'a Value, name: &str) -> Option<String> {
         self.texts(node, name).next()
     }
 
@@ -135,6 +140,8 @@ impl<'a> Graph<'a> {
             location: places().filter(|place| !is_online(place)).find_map(|place| self.place(place)),
             url: self.text(event, "url").and_then(|url| page.link(&url)),
             meeting_url: places().filter(is_online).find_map(|place| page.link(&self.text(place, "url")?)),
+            // What only holds other events together takes none of the time between them.
+            free: self.all(event, "subEvent").next().is_some(),
             organizer: organizer.filter(|who| who.name.is_some() || who.email.is_some()).map(Box::new),
             ..Details::default()
         }
@@ -148,68 +155,6 @@ impl<'a> Graph<'a> {
             [self.text(place, "name"), scalar(address)].into_iter().chain(lines).flatten().collect();
         parts.dedup();
         text::non_empty(&text::one_line(&parts.join(", ")))
-    }
-
-    /// A Schedule as an entry with a rule. `dated` is the event's own start, for what the schedule leaves out.
-    fn scheduled(&self, schedule: &'a Value, dated: Option<&Moment>, details: &Details) -> Option<Entry> {
-        let zone = self.text(schedule, "scheduleTimezone").and_then(|name| Zone::named(&name));
-        let moment = |name| Moment::parse(&self.text(schedule, name)?);
-        let first = moment("startDate").or(dated.cloned())?;
-        let on_day = |midnight: i64, name| {
-            let at = Moment::parse(&format!("1970-01-01T{}", self.text(schedule, name)?.rsplit('T').next()?))?;
-            // The named zone knows about summer time, and an offset on the time does not.
-            Some(Moment { wall: midnight + at.wall, clock: zone.clone().map_or(at.clock, Clock::Zoned) })
-        };
-        let mut start = on_day(first.midnight(), "startTime").unwrap_or_else(|| first.clone().or_in(zone.as_ref()));
-        let last_day = moment("endDate").map(|end| time::wall(end.wall).strftime("%Y%m%d").to_string());
-        let rule =
-            self.rule(schedule).map(|rule| last_day.iter().fold(rule, |rule, day| format!("{rule};UNTIL={day}")));
-        // Unlike DTSTART, `startDate` only opens the schedule: the first event is the first match.
-        if let Some(rule) = &rule {
-            start.wall = rule.parse::<time::recurrence::Rule>().ok()?.next_after(start.wall, start.wall - 1)?;
-        }
-        let end = on_day(start.midnight(), "endTime")
-            .map(|end| Moment { wall: end.wall + if end.wall < start.wall { DAY } else { 0 }, ..end });
-        let end = end.map(End::At).or_else(|| End::after(&self.text(schedule, "duration")?));
-        let except_dates = self.texts(schedule, "exceptDate").filter_map(|date| Moment::parse(&date)).collect();
-        Some(Entry { end, rules: rule.into_iter().collect(), except_dates, ..Entry::new(start, details.clone()) })
-    }
-
-    fn rule(&self, schedule: &'a Value) -> Option<String> {
-        let weeks: Vec<String> = self.texts(schedule, "byMonthWeek").take(10).collect();
-        let mut days = vec![];
-        for day in self.texts(schedule, "byDay").take(50) {
-            let named = time::weekday(&short(&day).to_lowercase())
-                .map(|day| WEEKDAY_CODES[day.to_monday_zero_offset() as usize]);
-            let code = named.map_or(day.clone(), str::to_owned);
-            days.extend(weeks.iter().map(|week| format!("{week}{code}")).chain(weeks.is_empty().then(|| code.clone())));
-        }
-        let stated = self.text(schedule, "repeatFrequency").or_else(|| (!days.is_empty()).then(|| "P1W".to_owned()))?;
-        let (frequency, interval) = match stated.parse::<jiff::Span>() {
-            Ok(every) => {
-                let units = [
-                    ("YEARLY", every.get_years().into()),
-                    ("MONTHLY", every.get_months()),
-                    ("WEEKLY", every.get_weeks()),
-                    ("DAILY", every.get_days()),
-                    ("HOURLY", every.get_hours()),
-                    ("MINUTELY", every.get_minutes().try_into().ok()?),
-                ];
-                units.into_iter().find(|(_, count)| *count > 0)?
-            }
-            Err(_) => (short(&stated), 1),
-        };
-        let frequency = if weeks.is_empty() || frequency == "YEARLY" { frequency } else { "MONTHLY" };
-        let joined = |name| self.texts(schedule, name).collect::<Vec<_>>().join(",");
-        let parts = [
-            ("BYDAY", days.join(",")),
-            ("BYMONTH", joined("byMonth")),
-            ("BYMONTHDAY", joined("byMonthDay")),
-            ("COUNT", joined("repeatCount")),
-        ];
-        let parts =
-            parts.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| format!(";{name}={value}"));
-        Some(format!("FREQ={};INTERVAL={interval}{}", frequency.to_uppercase(), parts.collect::<String>()))
     }
 }
 
