@@ -27,15 +27,17 @@ pub struct Habit {
 }
 
 impl Habit {
-    /// The habit and its first due time: `due` if given, else the first day from `today` that the rule gives.
+    /// The habit and its first due time. That is `due` if `keeps_due`, else the first day that fits the rule from
+    /// `due` or `today` on.
     pub fn start(
         repeat: &str,
         due: Option<When>,
+        keeps_due: bool,
         today: Date,
         streak: u32,
         zone: &TimeZone,
     ) -> Result<(Self, When), String> {
-        let first = due.map_or(today, |due| due.day(zone));
+        let mut first = due.map_or(today, |due| due.day(zone));
         let mut rule = rule_of(repeat).filter(|rule| !rule.repeats_within_a_day()).ok_or_else(|| {
             let examples =
                 "daily, weekdays, weekly, monthly, yearly, `every 2 weeks`, `every monday and thursday`, or an RRULE";
@@ -43,6 +45,13 @@ impl Habit {
         })?;
         if rule.count.is_some() || rule.until.is_some() {
             return Err("a habit has no COUNT or UNTIL; cancel the task to end it".to_owned());
+        }
+        // "Every other Tuesday" starts on the next Tuesday, not in the second week from now.
+        let start = time::wall_seconds(first.into());
+        let fitting =
+            Rule { interval: 1, ..rule.clone() }.next_after(start, start - 1).ok_or("that rule never gives a day")?;
+        if !keeps_due {
+            first = time::wall(fitting).date();
         }
         // A calendar skips months that have no 31st. A chore falls on their last day instead.
         let is_plain = rule.weekdays.is_empty()
@@ -59,8 +68,12 @@ impl Habit {
             _ => None,
         };
         let habit = Self { repeat: repeat.trim().to_owned(), rule, first, time, streak };
-        let next = habit.day_after(first.yesterday().unwrap_or(first)).ok_or("that rule never gives a day")?;
-        Ok((habit, due.unwrap_or(When::Day(next))))
+        let due = due.filter(|due| due.day(zone) == first).unwrap_or_else(|| habit.due_on(first, zone));
+        Ok((habit, due))
+    }
+
+    fn due_on(&self, day: Date, zone: &TimeZone) -> When {
+        self.time.map_or(When::Day(day), |time| When::At(time::instant(day.to_datetime(time), zone)))
     }
 
     fn day_after(&self, day: Date) -> Option<Date> {
@@ -77,7 +90,7 @@ impl Habit {
     pub fn complete(&mut self, due: When, today: Date, zone: &TimeZone) -> Option<When> {
         self.streak = self.streak_on(today, due, zone) + 1;
         let next = self.day_after(due.day(zone).max(today))?;
-        Some(self.time.map_or(When::Day(next), |time| When::At(time::instant(next.to_datetime(time), zone))))
+        Some(self.due_on(next, zone))
     }
 }
 
@@ -120,7 +133,7 @@ mod tests {
     fn after(repeat: &str, due: &str, days: &[&str]) -> (String, u32) {
         let zone = time::zone("Europe/Berlin").unwrap();
         let due = When::parse("due", due, &zone).unwrap();
-        let (mut habit, mut due) = Habit::start(repeat, Some(due), due.day(&zone), 0, &zone).unwrap();
+        let (mut habit, mut due) = Habit::start(repeat, Some(due), true, due.day(&zone), 0, &zone).unwrap();
         for day in days {
             due = habit.complete(due, day.parse().unwrap(), &zone).unwrap();
         }
@@ -134,6 +147,16 @@ mod tests {
         assert_eq!(after("weekdays", "2027-01-08", &["2027-01-08", "2027-01-11"]), ("2027-01-12".into(), 2));
         assert_eq!(after("every other week", "2027-01-08", &["2027-01-06", "2027-01-25"]), ("2027-02-05".into(), 2));
         assert_eq!(after("Mondays and Thursdays", "2027-01-04", &["2027-01-04"]), ("2027-01-07".into(), 1));
+    }
+
+    #[test]
+    fn with_no_day_named_it_is_first_due_on_the_next_that_fits() {
+        let zone = time::zone("Europe/Berlin").unwrap();
+        let friday = When::parse("due", "2026-12-25T09:00", &zone).unwrap();
+        let first = |repeat, due| Habit::start(repeat, due, false, friday.day(&zone), 0, &zone).unwrap().1.value(&zone);
+        assert_eq!(first("every 2 weeks on tuesday", None), "2026-12-29");
+        assert_eq!(first("monthly", None), "2026-12-25");
+        assert_eq!(first("every monday", Some(friday)), "2026-12-28T09:00:00+01:00");
     }
 
     #[test]

@@ -180,7 +180,7 @@ impl Record {
             edit.repeat.or_else(|| Some(self.habit.as_ref()?.repeat.clone())).filter(|_| is_rescheduled)
         {
             let streak = self.habit.as_ref().map_or(0, |habit| habit.streak);
-            let (habit, due) = Habit::start(&repeat, self.due, today, streak, zone)
+            let (habit, due) = Habit::start(&repeat, self.due, edit.due.is_some(), today, streak, zone)
                 .map_err(|problem| Error::field("repeat", problem))?;
             (self.habit, self.due) = (Some(habit), Some(due));
         }
@@ -188,6 +188,9 @@ impl Record {
         self.updated_at = time::now_millis().max(self.updated_at + 1);
         match (edit.status, &mut self.habit, self.due) {
             (_, Some(_), None) => return Err(Error::field("clear", "a habit needs its `due`; clear `repeat` too")),
+            (Some(Status::Done), Some(_), _) if self.status == Status::Cancelled => {
+                return Err(Error::field("status", "the habit is cancelled; set it to `todo` to take it up again"));
+            }
             (Some(Status::Done), Some(_), _) if self.log.last() == Some(&today) => self.status = Status::Todo,
             (Some(Status::Done), Some(habit), Some(due)) => {
                 self.log.push(today);

@@ -83,6 +83,9 @@ async fn a_habit_is_logged_once_a_day() {
         );
     }
     assert_eq!(home.json(&["list-habits"]).await["habits"][0]["streak"], 1);
+    has(&home.json(&["update-task", "1", "--repeat", "every monday"]).await["when"], "Mon");
+    home.run(&["update-task", "1", "--status", "cancelled"]).await;
+    has(home.fail(&["update-task", "1", "--status", "done"]).await, "is cancelled");
 }
 
 #[tokio::test]
