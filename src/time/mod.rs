@@ -2,13 +2,15 @@
 
 mod phrase;
 pub mod recurrence;
+mod written;
 
 use jiff::{
     Timestamp, ToSpan, ZonedDateTime,
     civil::{Date, DateTime},
     tz::{Offset, TimeZone},
 };
-pub use phrase::{resolve, time_of_day, weekday};
+pub use phrase::{resolve, time_of_day};
+pub use written::weekday;
 
 use crate::{
     error::{Error, Result},
@@ -162,7 +164,13 @@ impl Window {
         let from = range[0].map_or(Ok(start), |text| When::parse("from", text, zone))?;
         let mut window = Self::days(from, days, zone);
         if let Some(text) = range[1] {
-            window.to = When::parse("to", text, zone)?.start(zone);
+            // In "monday" to "friday", or "tuesday 2pm" to "5pm", the end counts from the start.
+            let base = if phrase::is_recurring(text) && window.from > now(zone).timestamp().as_second() {
+                timestamp(window.from).to_zoned_datetime(zone.clone())
+            } else {
+                now(zone)
+            };
+            window.to = resolve(text, &base).map_err(|problem| Error::field("to", problem))?.start(zone);
         }
         if window.to <= window.from {
             let [from, to] = [window.from, window.to].map(|seconds| rfc3339(seconds, zone));

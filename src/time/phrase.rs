@@ -2,28 +2,16 @@
 
 use jiff::{
     Span, Timestamp, ToSpan, ZonedDateTime,
-    civil::{Date, DateTime, Time, Weekday},
+    civil::{Date, DateTime, Time},
     tz::TimeZone,
 };
 
-use super::{EARLIEST, LATEST, When, instant};
+use super::{
+    EARLIEST, LATEST, When, instant,
+    written::{weekday, written_day},
+};
 use crate::text;
 
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
-const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const NUMBERS: [&str; 12] =
     ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
 
@@ -87,7 +75,7 @@ fn phrase(text: &str, now: &ZonedDateTime) -> Result<Option<When>, String> {
     let (text, named_zone) = split_zone(text)?;
     let zone = named_zone.as_ref().unwrap_or(now.time_zone());
     let lower = text.to_lowercase().replace(',', " ").replace("a.m.", "am").replace("p.m.", "pm");
-    let lower = text::one_line(&lower).replace(" am", "am").replace(" pm", "pm").replace("tonight", "today evening");
+    let lower = text::one_line(&lower).replace(" am", "am").replace(" pm", "pm").replace("tonight", "today night");
     let is_filler = |word: &&str| matches!(*word, "at" | "on" | "the" | "of" | "by" | "and");
     let (mut words, mut times, mut part_of_day) = (vec![], vec![], None);
     let mut previous = "";
@@ -99,7 +87,7 @@ fn phrase(text: &str, now: &ZonedDateTime) -> Result<Option<When>, String> {
             (_, Some(time), _) => times.push((time, word.ends_with(|c: char| c.is_ascii_digit()))),
             (_, _, Ok(hour @ 0..=23)) if previous == "at" => {
                 if (1..=12).contains(&hour)
-                    && !["morning", "afternoon", "evening"].iter().any(|part| lower.contains(part))
+                    && !["morning", "afternoon", "evening", "night"].iter().any(|part| lower.contains(part))
                 {
                     return Err(format!("`at {hour}` is ambiguous; write {hour}am, {hour}pm or {hour:02}:00"));
                 }
@@ -113,8 +101,13 @@ fn phrase(text: &str, now: &ZonedDateTime) -> Result<Option<When>, String> {
     if part_of_day.is_some() {
         words.retain(|word| *word != "in" || lower.starts_with("in "));
     }
+    // It takes in "midnight".
+    let is_night = lower.contains("night");
     let time = match (times.as_slice(), part_of_day) {
         ([], part) => part.and_then(|hour| Time::new(hour, 0, 0, 0).ok()),
+        ([(time, true)], _) if is_night && time.hour() <= 12 && time.hour() % 12 < 5 => {
+            time.with().hour(time.hour() % 12).build().ok()
+        }
         ([(time, true)], Some(14..)) if time.hour() < 12 => Some(time.wrapping_add(12.hours())),
         ([(time, _)], _) => Some(*time),
         _ => return Ok(None),
@@ -132,9 +125,16 @@ fn phrase(text: &str, now: &ZonedDateTime) -> Result<Option<When>, String> {
         (_, Some((span, false))) => now.date().checked_add(span).ok(),
         _ => relative_day(&words, now.date()).map_or_else(|| written_day(&words, now.date()), |day| Ok(Some(day)))?,
     };
-    // "Friday midnight" is the end of Friday.
-    let day = if lower.contains("midnight") { day.and_then(|day| day.tomorrow().ok()) } else { day };
+    // "Friday midnight" is the end of Friday, and "Friday night 1am" is after it.
+    let is_past_midnight = is_night && time.is_some_and(|time| time.hour() < 5);
+    let day = if is_past_midnight { day.and_then(|day| day.tomorrow().ok()) } else { day };
     Ok(day.map(|day| time.map_or(When::Day(day), |time| When::At(instant(day.to_datetime(time), zone)))))
+}
+
+/// Whether `text` is only a weekday, a time of day or both, and so names no day by itself.
+pub fn is_recurring(text: &str) -> bool {
+    let is_part = |word: &str| weekday(word).is_some() || clock(word).is_some() || matches!(word, "at" | "on");
+    text.to_lowercase().replace(" am", "am").replace(" pm", "pm").split_whitespace().all(is_part)
 }
 
 /// `9am`, `9:30 pm`, `14:00`, `noon`, or a bare hour.
@@ -181,16 +181,6 @@ fn offset(words: &[&str]) -> Option<(Span, bool)> {
     Some((if backwards { -span } else { span }, has_time))
 }
 
-fn named(word: &str, names: &[&str]) -> Option<i8> {
-    let word = word.trim_end_matches('.');
-    names.iter().position(|name| word.len() >= 3 && name.starts_with(word)).map(|index| index as i8 + 1)
-}
-
-/// A weekday from its English name, or the first three letters or more.
-pub fn weekday(word: &str) -> Option<Weekday> {
-    Weekday::from_monday_one_offset(named(word, &WEEKDAYS)?).ok()
-}
-
 fn relative_day(words: &[&str], today: Date) -> Option<Date> {
     let monday = today.checked_sub(i64::from(today.weekday().to_monday_zero_offset()).days()).ok()?;
     let step =
@@ -229,53 +219,6 @@ fn relative_day(words: &[&str], today: Date) -> Option<Date> {
     }
 }
 
-/// `4 March 2027`, `Mar 4th`, `2027/3/4` or `25/12/2026`, after a weekday if it is the right one.
-fn written_day(words: &[&str], today: Date) -> Result<Option<Date>, String> {
-    if let [first, rest @ ..] = words
-        && let Some(said) = weekday(first)
-    {
-        return match written_day(rest, today)? {
-            Some(day) if day.weekday() != said => Err(format!("{day} is a {:?}, not a {said:?}", day.weekday())),
-            day => Ok(day),
-        };
-    }
-    let number = |word: &str| word.trim_end_matches(['s', 't', 'n', 'd', 'r', 'h', '.']).parse::<i16>().ok();
-    let date = |year: Option<i16>, month: i16, day: i16| {
-        let in_year = |year| Date::new(year, month.try_into().ok()?, day.try_into().ok()?).ok();
-        match year {
-            Some(year) => in_year(year).filter(|_| year >= 1000),
-            None => (today.year()..today.year() + 9).filter_map(in_year).find(|day| *day >= today),
-        }
-    };
-    let parts: Vec<&str> =
-        words.iter().flat_map(|word| word.split(['/', '-', '.'])).filter(|part| !part.is_empty()).collect();
-    let (a, b, year) = match *parts.as_slice() {
-        [year, month, day] if year.len() == 4 && number(year).is_some() => {
-            let month = number(month).or_else(|| named(month, &MONTHS).map(i16::from));
-            return Ok(month.zip(number(day)).and_then(|(month, day)| date(number(year), month, day)));
-        }
-        [a, b] => (a, b, None),
-        [a, b, year] if number(year).is_some() => (a, b, number(year)),
-        _ => return Ok(None),
-    };
-    Ok(match (named(a, &MONTHS), named(b, &MONTHS), number(a), number(b)) {
-        (Some(month), _, _, Some(day)) | (_, Some(month), Some(day), _) => date(year, month.into(), day),
-        (_, _, Some(a), Some(b)) => {
-            let year = year.map(|year| if year < 100 { year + 2000 } else { year });
-            match (date(year, b, a), date(year, a, b)) {
-                (Some(one), Some(other)) if one != other => {
-                    return Err(format!(
-                        "{:?} is ambiguous: it could be {one} or {other}; write one of those",
-                        words.join(" ")
-                    ));
-                }
-                (one, other) => one.or(other),
-            }
-        }
-        _ => None,
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -300,6 +243,9 @@ mod tests {
             ("9:30 p.m. tomorrow", "2027-03-27T21:30:00+01:00"),
             ("tomorrow 9am America/New_York", "2027-03-27T14:00:00+01:00"),
             ("2027-04-01 09:00 UTC", "2027-04-01T11:00:00+02:00"),
+            ("tonight 12am", "2027-03-27T00:00:00+01:00"),
+            ("tonight at 12", "2027-03-27T00:00:00+01:00"),
+            ("friday night at 1", "2027-03-27T01:00:00+01:00"),
             ("12am", "2027-03-26T00:00:00+01:00"),
             ("tonight at 8", "2027-03-26T20:00:00+01:00"),
             ("tomorrow at 8 in the morning", "2027-03-27T08:00:00+01:00"),

@@ -117,7 +117,7 @@ pub async fn search(cx: Context, args: Search) -> Result<Events> {
     };
     let (events, has_more, mut warnings) = cx.calendar.search(&args.query, &window, args.limit.unwrap_or(20)).await?;
     warnings.extend(has_more.then(|| "more events match; add words, narrow the window or raise `limit`".to_owned()));
-    let [from, to] = [from, to].map(|edge| edge.map(|edge| time::rfc3339(edge, &cx.zone)));
+    let [from, to] = [from, to.and(Some(window.to))].map(|edge| edge.map(|edge| time::rfc3339(edge, &cx.zone)));
     Ok(Events { from, to, events: events.into(), next_cursor: None, warnings })
 }
 
@@ -163,7 +163,7 @@ pub async fn free_time(cx: Context, args: FreeTime) -> Result<Slots> {
     let soon = When::At((time::now_millis() / 300_000 + 1) * 300);
     let window =
         Window::parse([args.from.as_deref(), args.to.as_deref()], soon, 7, &zone, cx.config.limits.window_years)?;
-    let hour = |field, text: Option<String>, default| match text.as_deref() {
+    let hour = |field, text: &Option<String>, default| match text.as_deref() {
         None => Ok(clock(default, 0, 0, 0)),
         Some("24:00" | "24") => Ok(clock(0, 0, 0, 0)),
         Some(text) => time::time_of_day(text).ok_or_else(|| {
@@ -180,8 +180,21 @@ pub async fn free_time(cx: Context, args: FreeTime) -> Result<Slots> {
         args.work_days.iter().map(day).collect::<Result<_>>()?
     };
     let hours =
-        Hours { start: hour("work_start", args.work_start, 9)?, end: hour("work_end", args.work_end, 17)?, days };
+        Hours { start: hour("work_start", &args.work_start, 9)?, end: hour("work_end", &args.work_end, 17)?, days };
+    if let Some(end) = args.work_end.filter(|end| !end.starts_with('0') && !end.contains(char::is_alphabetic))
+        && hours.start.hour() <= 12
+        && (1..hours.start.hour()).contains(&hours.end.hour())
+    {
+        return Err(Error::field(
+            "work_end",
+            format!("`{end}` is ambiguous; write {end}pm, or {end}am for the next morning"),
+        ));
+    }
     let (events, mut warnings) = cx.calendar.all_in(&window, "feeds", &args.feeds).await?;
+    let now = time::now_millis() / 1000;
+    if (window.from + 60..window.to).contains(&now) {
+        warnings.push(format!("slots before now, {}, have passed", time::rfc3339(now, &zone)));
+    }
     let mut slots = hours.gaps(&events, &window, args.duration_minutes * 60);
     let limit = args.limit.unwrap_or(20);
     warnings

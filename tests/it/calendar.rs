@@ -120,6 +120,25 @@ async fn free_time_avoids_busy_events_only() {
         .await
         .ok();
     assert_eq!(night["slots"][0]["minutes"], 7 * 60);
+    daemon.get("/free-time?duration_minutes=30&work_start=9&work_end=5").await.refused(400, "write 5pm");
+    has(&daemon.get("/free-time?duration_minutes=30&from=yesterday").await.ok()["warnings"], "have passed");
+    assert_eq!(daemon.get("/free-time?duration_minutes=30").await.ok().get("warnings"), None);
+}
+
+#[tokio::test]
+async fn a_weekday_or_a_time_as_the_end_counts_from_the_start() {
+    let home = Home::new().await.with_events(&[]);
+    let daemon = home.serve().await;
+    for (to, want) in [("friday", "2091-03-09T00:00:00+01:00"), ("5 pm", "2091-03-05T17:00:00+01:00")] {
+        for tool in ["list_events", "search_events"] {
+            let mut arguments = json!({ "from": "Monday 2091-03-05 2pm", "to": to });
+            if tool == "search_events" {
+                arguments["query"] = "any".into();
+            }
+            assert_eq!(daemon.call(tool, arguments).await.ok()["to"], want);
+        }
+    }
+    daemon.get("/events?from=2091-03-05&to=tomorrow").await.refused(400, "must be later");
 }
 
 #[tokio::test]
