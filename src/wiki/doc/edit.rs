@@ -97,7 +97,7 @@ pub fn lost(before: &Node, after: &Node) -> Option<String> {
             comments.extend(
                 node.marks.iter().filter(|mark| mark.is("comment")).map(|mark| mark.str("commentId").to_owned()),
             );
-            if node.is("image") || atoms::is_atom(node, false) {
+            if node.is("image") || node.is("footnote") || atoms::is_atom(node, false) {
                 *counts.entry(node.kind.clone()).or_default() += 1;
             }
         });

@@ -1,6 +1,6 @@
 //! Finds the one place on a page that reads as a given text, and replaces it.
 
-use super::{Node, Section, atoms::Originals, parse, render, replace, runs, splice};
+use super::{Node, Section, atoms::Originals, lines::Lines, parse, render, runs, splice};
 use crate::{
     error::{Error, Result},
     text::quote,
@@ -8,6 +8,7 @@ use crate::{
 
 /// Replaces the one place that reads `find`, as plain text or else as Markdown.
 pub fn find_and_replace(doc: &Node, find: &str, content: &str, section: Option<&Section>) -> Result<Node> {
+    let [find, content] = [find, content].map(|text| text.replace("\r\n", "\n"));
     let range = section.map_or(0..doc.content.len(), |section| section.blocks.clone());
     let wanted: Vec<char> = find.chars().collect();
     let mut places = vec![];
@@ -15,39 +16,52 @@ pub fn find_and_replace(doc: &Node, find: &str, content: &str, section: Option<&
         locate(&doc.content[at], &wanted, &mut vec![at], &mut places);
     }
     let markdown = render::markdown(&doc.content[range]);
-    let written = markdown.matches(find).count();
+    let written = markdown.matches(&find).count();
+    let (before, after) = markdown.split_once(&find).unwrap_or_default();
+    let lines = Lines { doc, section, before, find: &find, after };
     let (path, start) = match (places.as_slice(), written) {
-        ([], 1) => return in_markdown(doc, &markdown, find, content, section),
-        ([], 0) => return Err(missing(&markdown, find)),
+        ([], 1) => return lines.replace(&content, false),
+        ([], 0) => return Err(missing(&markdown, &find)),
         ([one], _) => one,
         (several, _) => {
             let count = if several.is_empty() { written } else { several.len() };
-            let problem = format!("{} occurs {count} times; add the words around it, or name a `section`", quote(find));
+            let problem =
+                format!("{} occurs {count} times; add the words around it, or name a `section`", quote(&find));
             return Err(Error::field("find", problem));
         }
     };
-    let mut new = doc.clone();
-    let block = path.iter().fold(&mut new, |node, at| &mut node.content[*at]);
-    // New lines may be new blocks, which only the Markdown can take.
-    if content.contains('\n') && !block.is("codeBlock") && path.len() == 1 && written == 1 {
-        return in_markdown(doc, &markdown, find, content, section);
-    }
-    let (matched, originals) = (*start..start + wanted.len(), Originals::of(doc));
+    let (mut new, mut is_in_table) = (doc.clone(), false);
+    let block = path.iter().fold(&mut new, |node, at| {
+        is_in_table |= node.is("table");
+        &mut node.content[*at]
+    });
+    let matched = *start..start + wanted.len();
     let units = runs::split(&block.content);
+    let ends_line = units.get(matched.end).is_none_or(|next| next.c == '\n');
+    let is_unmarked = !units[matched.clone()].iter().flat_map(|unit| &unit.marks).any(|mark| runs::is_visible(mark));
+    // New lines may be new blocks, which only the Markdown can take, and only where no mark is open.
+    if content.contains('\n') && written == 1 && !block.is("codeBlock") && !is_in_table && (ends_line || is_unmarked) {
+        return lines.replace(&content, ends_line);
+    }
+    let originals = Originals::of(doc);
     let is_code = block.is("codeBlock")
         || units[matched.clone()].iter().all(|unit| unit.marks.iter().any(|mark| mark.is("code")));
     // A caller whose `find` has a bare `*` or `_` is writing plain text, and so is one who edits code.
     let has_bare_syntax = parse::inline(find.trim(), &originals)
         .is_ok_and(|parsed| Node::new("paragraph", parsed).plain_text() != find.trim());
     let words = content.trim_matches(' ');
-    let (before, after) = content.split_once(words).filter(|_| !words.is_empty()).unwrap_or((content, ""));
+    let (before, after) = content.split_once(words).filter(|_| !words.is_empty()).unwrap_or((&content, ""));
     let parsed = if is_code || has_bare_syntax && !content.contains('\n') {
         vec![Node::text(words, &[])]
     } else {
-        parse::inline(words, &originals).map_err(|problem| Error::field("content", problem))?
+        let advised = |problem| format!("{problem}; for more, put the whole line in `find` as the Markdown shows it");
+        parse::inline(words, &originals).map_err(|problem| Error::field("content", advised(problem)))?
     };
     let replacement = [vec![Node::text(before, &[])], parsed, vec![Node::text(after, &[])]].concat();
     block.content = splice::replace(&block.content, matched, &replacement);
+    if !is_code {
+        parse::link_addresses(&mut block.content, &originals.bare_addresses);
+    }
     Ok(new)
 }
 
@@ -86,40 +100,4 @@ fn missing(markdown: &str, find: &str) -> Error {
         format!("it has {}", quote(&near.collect::<String>()))
     });
     Error::field("find", format!("{} is not on the page; {advice}", quote(find)))
-}
-
-/// Edits the Markdown of the page or section, in which `find` stands once.
-fn in_markdown(doc: &Node, markdown: &str, find: &str, content: &str, section: Option<&Section>) -> Result<Node> {
-    let (before, after) = markdown.split_once(find).unwrap_or((markdown, ""));
-    let starts_line = before.is_empty() || before.ends_with('\n');
-    // A stray blank line would end the table, list or quote that the line is in.
-    let edited = match after.strip_prefix('\n').filter(|_| !find.ends_with('\n')) {
-        Some(rest) if starts_line && content.trim().is_empty() => format!("{before}{rest}"),
-        Some(rest) if content.ends_with('\n') => format!("{before}{content}{rest}"),
-        _ => format!("{before}{content}{after}"),
-    };
-    let new = replace(doc, &edited, section)?;
-
-    // Markdown has no wrong input: a lost fence or a ragged table turns what follows into something else.
-    let blocks = section.map_or(0..doc.content.len(), |section| section.blocks.clone());
-    let above = before.rsplit_once('\n').map_or("", |(lines, _)| lines);
-    let below = if find.ends_with('\n') { after } else { after.split_once('\n').map_or("", |(_, lines)| lines) };
-    let head = [lines(&render::markdown(&doc.content[..blocks.start])), lines(above)].concat();
-    let tail = [lines(below), lines(&render::markdown(&doc.content[blocks.end..]))].concat();
-    let now = lines(&render::markdown(&new.content));
-    if !now.strip_prefix(&head[..]).is_some_and(|rest| rest.ends_with(&tail)) {
-        return Err(Error::field(
-            "content",
-            "it would change lines outside `find`, as a missing code fence or a table row of another width does; \
-             mend it, or put the whole block in `find`",
-        ));
-    }
-    Ok(new)
-}
-
-/// The lines without what an edit may shift around it: numbering, spacing and the footnotes.
-fn lines(markdown: &str) -> Vec<String> {
-    let lines = markdown.lines().filter(|line| !line.starts_with("[^") && !line.ends_with(render::LIST_BREAK));
-    let bare = lines.map(|line| line.replace(|c: char| c.is_whitespace() || c.is_ascii_digit(), ""));
-    bare.filter(|line| line.contains(|c| c != '>')).collect()
 }

@@ -39,7 +39,14 @@ pub fn restore(original: &[Node], edited: &[Node]) -> Vec<Node> {
             .flat_map(|first| &first.marks)
             .filter(|mark| !is_visible(mark) && covered.iter().all(|unit| unit.marks.contains(mark)));
         let shared: Vec<&Node> = shared.copied().collect();
-        new[now].iter_mut().for_each(|unit| unit.marks.extend(&shared));
+        for unit in &mut new[now] {
+            // The original knows more of a mark than its Markdown does, such as a highlight's colour.
+            for mark in &mut unit.marks {
+                let mut known = around.iter().take(1000).flat_map(|before| &before.marks);
+                *mark = known.find(|known| look_alike(known, mark)).unwrap_or(mark);
+            }
+            unit.marks.extend(&shared);
+        }
     }
     runs::join(&new)
 }

@@ -75,7 +75,7 @@ fn keys<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> Vec<String> {
 }
 
 /// Among blocks that read the same, a diff may match any with any. So if comparing place by place does as well, that is used.
-fn differences(old: &[String], new: &[String], prefer_places: bool) -> Vec<DiffOp> {
+fn differences(old: &[String], new: &[String]) -> Vec<DiffOp> {
     let diff = capture_diff_slices(Algorithm::Patience, old, new);
     let matched = |changes: &[DiffOp]| {
         changes
@@ -89,7 +89,7 @@ fn differences(old: &[String], new: &[String], prefer_places: bool) -> Vec<DiffO
         false => DiffOp::Replace { old_index: at, old_len: 1, new_index: at, new_len: 1 },
     };
     let in_place: Vec<DiffOp> = old.iter().zip(new).enumerate().map(compare).collect();
-    if old.len() == new.len() && (prefer_places || matched(&in_place) >= matched(&diff)) { in_place } else { diff }
+    if old.len() == new.len() && matched(&in_place) >= matched(&diff) { in_place } else { diff }
 }
 
 /// Decides, for each edited node, which original it is or was.
@@ -97,8 +97,7 @@ fn align(sources: &[Source<'_>], edited: Vec<Node>, originals: &Originals<'_>) -
     let owners: Vec<usize> =
         sources.iter().enumerate().flat_map(|(n, source)| source.base.iter().map(move |_| n)).collect();
     let (old, new) = (keys(sources.iter().flat_map(|source| &source.base)), keys(&edited));
-    let is_row = sources.first().is_some_and(|first| first.node.is("tableCell") || first.node.is("tableHeader"));
-    let changes = differences(&old, &new, is_row);
+    let changes = differences(&old, &new);
     let mut origin: Vec<Option<usize>> = vec![None; edited.len()];
     let mut unused: Vec<bool> = vec![true; sources.len()];
     let first_of = |source: usize| owners.partition_point(|owner| *owner < source);
@@ -116,12 +115,6 @@ fn align(sources: &[Source<'_>], edited: Vec<Node>, originals: &Originals<'_>) -
     for change in changes.iter().filter(|change| change.tag() == DiffTag::Equal) {
         for (from, to) in change.old_range().zip(change.new_range()) {
             claim(owners[from], to, &mut origin, true);
-        }
-    }
-    // A cell's width and colour belong to its place, wherever its text went.
-    if is_row && old.len() == new.len() {
-        for at in 0..new.len() {
-            claim(at, at, &mut origin, false);
         }
     }
     let mut by_key: HashMap<&str, Vec<usize>> = HashMap::new();
@@ -180,6 +173,25 @@ fn align(sources: &[Source<'_>], edited: Vec<Node>, originals: &Originals<'_>) -
     merged
 }
 
+/// A row with as many cells as before. A cell's width and colour belong to its place, and its content goes with its text.
+fn cells(original: &[Node], base: &[Node], edited: Vec<Node>, originals: &Originals<'_>) -> Vec<Node> {
+    let [old, new] = [base, &edited].map(|cells| Vec::from_iter(cells.iter().map(|cell| keys(&cell.content))));
+    let mut leaving: Vec<usize> =
+        (0..old.len()).filter(|at| old[*at] != new[*at] && !base[*at].plain_text().is_empty()).collect();
+    let arrive =
+        |at: usize| Some(leaving.remove(leaving.iter().position(|from| old[*from] == new[at] && old[at] != new[at])?));
+    let came_from: Vec<Option<usize>> = (0..new.len()).map(arrive).collect();
+    let merge = |(at, cell): (usize, Node)| {
+        let content = match came_from[at] {
+            Some(from) => Some(original[from].content.clone()),
+            None => came_from.contains(&Some(at)).then(|| cell.content.clone()),
+        };
+        let merged = changed(&original[at], &base[at], cell, originals);
+        Node { content: content.unwrap_or(merged.content), ..merged }
+    };
+    edited.into_iter().enumerate().map(merge).collect()
+}
+
 fn is_prose(node: &Node) -> bool {
     node.is("paragraph") || node.is("heading")
 }
@@ -223,6 +235,12 @@ fn changed(original: &Node, base: &Node, edited: Node, originals: &Originals<'_>
     node.content = match () {
         () if keys(&edited.content) == keys(&base.content) => original.content.clone(),
         () if original.holds_text() => marks::restore(&original.content, &edited.content),
+        () if base.is("tableRow")
+            && base.content.len() == edited.content.len()
+            && base.content.len() == original.content.len() =>
+        {
+            cells(&original.content, &base.content, edited.content, originals)
+        }
         () if has_parts => {
             // Such children have no Markdown of their own, so their bases come from the parent's.
             let sources: Vec<Source<'_>> = original

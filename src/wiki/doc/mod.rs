@@ -4,6 +4,7 @@ mod atoms;
 mod edit;
 mod find;
 mod inline;
+mod lines;
 mod marks;
 mod merge;
 mod parse;

@@ -47,7 +47,7 @@ fn blocks_keep_their_nodes_when_moved_or_when_others_come_and_go() {
     assert_eq!(lost(&doc, &new), None);
     assert_eq!(
         lost(&doc, &replace(&doc, "Gone", None).unwrap()).unwrap(),
-        "1 attachment, 1 comment anchor, 1 drawio, 1 image, 1 mention, 1 status"
+        "1 attachment, 1 comment anchor, 1 drawio, 1 footnote, 1 image, 1 mention, 1 status"
     );
 }
 
@@ -125,6 +125,17 @@ fn find_adds_and_removes_whole_lines_without_ending_their_block() {
         ("> [!NOTE]\n> One\n>\n> Two", "> One", "", "> [!NOTE]\n> Two"),
         ("1. a\n2. b\n3. c\n\nEnd", "2. b", "", "1. a\n2. c\n\nEnd"),
         ("# A\n\nOne\n\nTwo", "One", "One\n\n- more\n", "# A\n\nOne\n\n- more\n\nTwo"),
+        ("- F\n  - a\n  - p", "- a", "- a\n- b", "- F\n  - a\n  - b\n  - p"),
+        ("- F\n  - a\n  - p", "- a", "- a\n  - b", "- F\n  - a\n  - b\n  - p"),
+        ("- F\n  - a\n  - p", "a", "a\r\n- b\r\n", "- F\n  - a\n  - b\n  - p"),
+        ("> [!NOTE]\n> - a\n>\n> End", "- a", "- a\n- b", "> [!NOTE]\n> - a\n> - b\n>\n> End"),
+        ("> [!NOTE]\n> One", "One", "One\n\nTwo", "> [!NOTE]\n> One\n>\n> Two"),
+        ("1. Ship\n2. Rest", "Ship", "Ship\n2. Tell", "1. Ship\n2. Tell\n3. Rest"),
+        ("**Draft**", "Draft", "Final\n\nNew", "**Final**\n\nNew"),
+        ("[Guide](/g)", "Guide", "Guide\n\nNew", "[Guide](/g)\n\nNew"),
+        ("**One two** end", "One", "One\nmore", "**One**  \n**more two** end"),
+        ("A[^1] b.\n\n[^1]: x", "b", "b[^2]\n\n[^2]: y", "A[^1] b[^2].\n\n[^1]: x\n\n[^2]: y"),
+        ("```\nls\n```", "ls", "ls\r\npwd", "```\nls\npwd\n```"),
         ("One[^1]\n\n[^1]: A *note*", "*note*", "remark", "One[^1]\n\n[^1]: A remark"),
     ] {
         assert_eq!(after_find(page, find, content), want, "{find:?} to {content:?}");
@@ -145,6 +156,7 @@ fn find_refuses_to_change_what_lies_outside_it() {
         let message = after_find(page, find, content);
         assert!(message.contains("outside `find`"), "{find:?} to {content:?}: {message}");
     }
+    assert!(after_find(&format!("{table}\n| c | ^^ |"), "| b | 2 |\n", "").contains("merged into this one"));
 }
 
 #[test]
@@ -168,6 +180,8 @@ fn a_link_that_shows_its_address_follows_it() {
         ("<https://old.example/a>", "old", "new", "[https://new.example/a](https://new.example/a)"),
         ("<ops@old.example>", "old", "new", "[ops@new.example](mailto:ops@new.example)"),
         ("<https://old.example>", "https://old.example", "the docs", "[the docs](https://old.example)"),
+        ("[docs](https://old.example)", "docs", "https://new.example", "[https://new.example](https://new.example)"),
+        ("At TBD", "TBD", "https://new.example", "At [https://new.example](https://new.example)"),
         ("[v1.2](https://old.example/v1.2)", "1.2", "1.3", "[v1.3](https://old.example/v1.2)"),
     ] {
         assert_eq!(after_find(page, find, content), want);
@@ -238,6 +252,29 @@ fn text_keeps_what_markdown_hides_when_its_block_changes_kind() {
         new.walk(&mut |node| found.extend(node.is("paragraph").then(|| node.clone())));
         assert_eq!(found, ["one", "two"].map(paragraph), "{edited}");
     }
+}
+
+#[test]
+fn hidden_marks_go_with_their_words() {
+    let [anchor, red] = [Node::leaf("comment").with("commentId", "c1"), Node::leaf("highlight").with("color", "red")];
+    let paragraph = |runs: &[(&str, &[Node])]| {
+        Node::new("paragraph", runs.iter().map(|(text, marks)| Node::text(text, marks)).collect())
+    };
+    let (anchor, red) = (&[anchor][..], &[red][..]);
+    let line = |one, two| Node::new("doc", vec![paragraph(&[(one, red), (" ", &[]), (two, anchor)])]);
+    assert_eq!(
+        find_and_replace(&line("red", "discussed"), "red discussed", "blue debated", None).unwrap(),
+        line("blue", "debated")
+    );
+    assert_eq!(rewritten(&line("hl", "x"), "hl", "HL"), line("HL", "x"));
+
+    let row = |cells: [(&str, &[Node]); 2]| {
+        let cell = |at: usize| Node::new("tableHeader", vec![paragraph(&[cells[at]])]).with("colwidth", vec![at]);
+        Node::new("doc", vec![Node::new("table", vec![Node::new("tableRow", vec![cell(0), cell(1)])])])
+    };
+    let doc = row([("down", &[]), ("website", anchor)]);
+    assert_eq!(rewritten(&doc, "down | website", "website | down"), row([("website", anchor), ("down", &[])]));
+    assert_eq!(rewritten(&doc, "down | website", "website | new"), row([("website", anchor), ("new", &[])]));
 }
 
 #[test]

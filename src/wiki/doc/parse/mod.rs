@@ -6,7 +6,7 @@ mod text;
 
 use std::{iter::Peekable, ops::Range};
 
-pub use lenient::bare_addresses;
+pub use lenient::{bare_addresses, link_addresses};
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, OffsetIter, Options, Parser, Tag, TagEnd};
 pub use text::TAGS;
 
@@ -57,7 +57,7 @@ pub fn blocks(markdown: &str, originals: &Originals<'_>) -> Parsed<Vec<Node>> {
     blocks
         .extend((!notes.defined.is_empty()).then(|| Node::new("footnotes", notes.defined).with("class", "footnotes")));
     lenient::drop_fillers(&mut blocks);
-    lenient::link_addresses(&mut blocks, &originals.bare_addresses);
+    link_addresses(&mut blocks, &originals.bare_addresses);
     Ok(blocks)
 }
 
