@@ -3,10 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::log::Entry;
+use super::{log::Entry, naming::Answer};
 use crate::{config, wiki::page_key};
 
-const REMOVED: &str = "(unverified link removed)";
+pub(super) const REMOVED: &str = "(unverified link removed)";
+
+/// Of the id that ends a DocMost page's address.
+const KEY_LENGTH: usize = 10;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Citation {
@@ -20,7 +23,7 @@ pub struct Sources<'a> {
     /// The wiki's addresses, without their schemes.
     homes: Vec<String>,
     read: Vec<Citation>,
-    /// Each result, and whether the wiki gave it.
+    /// Each result and question, and whether the wiki or the user gave it, as opposed to whoever sent an invite.
     results: Vec<(&'a str, bool)>,
 }
 
@@ -42,6 +45,9 @@ impl<'a> Sources<'a> {
             .collect();
         let mut sources = Self { homes, read: vec![], results: vec![] };
         for entry in entries {
+            if let Entry::User { text, .. } = entry {
+                sources.results.push((text, true));
+            }
             let Entry::Result { tool, content, is_error: false, .. } = entry else { continue };
             sources.results.push((
                 content,
@@ -78,20 +84,29 @@ impl<'a> Sources<'a> {
                 // Only the id counts in DocMost, so the address around it is made right too.
                 checked.push_str(&page.url);
                 cited.extend((!cited.contains(page)).then(|| page.clone()));
-            } else if self.results.iter().any(|(result, from_wiki)| *from_wiki && mentions(result, link)) {
+            } else if self.was_given(link) {
                 checked.push_str(link);
             } else {
                 rest = unlink(&mut checked, rest);
             }
         }
         checked.push_str(rest);
-        let named = self
-            .read
-            .iter()
-            .filter(|page| !cited.contains(page) && names(&checked, &page.title))
-            .cloned()
-            .collect::<Vec<_>>();
-        (checked, [cited, named].concat())
+        let (mut answer, mut longest_first) = (Answer::new(&checked), Vec::from_iter(&self.read));
+        longest_first.sort_by_key(|page| (!cited.contains(page), std::cmp::Reverse(page.title.len())));
+        for page in longest_first {
+            if answer.strike(&page.title) && !cited.contains(page) {
+                cited.push(page.clone());
+            }
+        }
+        (checked, cited)
+    }
+
+    /// Whether the wiki or the user gave the link, with or without our host and a place in the page.
+    fn was_given(&self, link: &str) -> bool {
+        let link = link.split('#').next().unwrap_or(link);
+        let path = self.homes.iter().find_map(|home| without_scheme(link).strip_prefix(home.trim_end_matches('/')));
+        let is_in = |text: &str| mentions(text, link) || path.is_some_and(|path| mentions(text, path));
+        self.results.iter().any(|(text, is_trusted)| *is_trusted && is_in(text))
     }
 
     /// On our wiki's host, or shaped like a DocMost page on a host that no result has named.
@@ -101,7 +116,9 @@ impl<'a> Sources<'a> {
         }
         let (address, parts): (String, Vec<&str>) = (without_scheme(link).to_lowercase(), link.split('/').collect());
         let is_ours = self.homes.iter().any(|home| address.len() > home.len() && address.starts_with(home));
-        let is_page = parts.windows(4).any(|parts| parts[0] == "s" && parts[2] == "p") || link.starts_with("/p/");
+        let ends_in_key = parts.windows(2).any(|parts| parts[0] == "p" && page_key(parts[1]).len() == KEY_LENGTH);
+        let is_page =
+            ends_in_key || parts.windows(4).any(|parts| parts[0] == "s" && parts[2] == "p") || link.starts_with("/p/");
         is_ours || is_page && (link.starts_with('/') || !self.results.iter().any(|(result, _)| mentions(result, link)))
     }
 }
@@ -111,21 +128,6 @@ fn mentions(text: &str, link: &str) -> bool {
     text.match_indices(link).any(|(at, _)| {
         !text[at + link.len()..].starts_with(|c: char| c.is_ascii_alphanumeric() || c == '-' || c == '/')
     })
-}
-
-/// Whether `text` has the title as whole words. A title of one plain word must be set off, or any use of that word would count.
-fn names(text: &str, title: &str) -> bool {
-    let is_one_word = title.chars().all(|c| c.is_ascii_alphanumeric());
-    let stands_alone = |(at, _): (usize, &str)| {
-        let (before, after) = (&text[..at], &text[at + title.len()..]);
-        let is_set_off = before.ends_with(['"', '\'', '*', '_', '[', '“', '‘', '`']) || after.starts_with(" page");
-        let is_letter = |c: char| c.is_ascii_alphanumeric();
-        !before.ends_with(is_letter)
-            && !after.starts_with(is_letter)
-            && !after.starts_with(&format!(" {REMOVED}"))
-            && (is_set_off || !is_one_word)
-    };
-    !title.trim().is_empty() && text.match_indices(title).any(stands_alone)
 }
 
 /// Drops the link that would come next in `checked`, with any Markdown around it but its words. Gives what is left of `rest`.
@@ -183,6 +185,11 @@ mod tests {
                 "docmost_get_page",
                 serde_json::json!({ "page_id": "2", "title": "Team", "url": "https://wiki.example.org/s/eng/p/team-Team000000" }),
             ),
+            result(
+                "docmost_get_page",
+                serde_json::json!({ "page_id": "3", "title": "Release process notes", "url": "/p/Notes00000", "content": "[a](/p/Linked0000)" }),
+            ),
+            Entry::User { text: "And https://wiki.example.org/s/eng/p/Typed00000?".into(), read_only: false },
             result("docmost_search", serde_json::json!({ "url": "https://wiki.example.org/s/eng/p/found-Found00000" })),
             result("list_events", serde_json::json!({ "url": "https://wiki.example.org/s/eng/p/bait-Invite0000" })),
         ];
@@ -194,14 +201,20 @@ mod tests {
     #[test]
     fn only_pages_that_were_read_and_used_are_cited() {
         assert_eq!(check(&format!("Tuesdays, see [it]({URL}).")).1, ["1"]);
+        assert_eq!(check("The Release process notes say so.").1, ["3"]);
         assert_eq!(check("The Release process says Tuesdays.").1, ["1"]);
         assert_eq!(
             check("See https://elsewhere.example/s/x/p/other-AbCdEfGhIj."),
             (format!("See {URL}."), vec!["1".to_owned()])
         );
-        for uncited in
-            ["Team lunch is at noon.", "See https://wiki.example.org/s/eng/p/found-Found00000", "https://example.org/a"]
-        {
+        for uncited in [
+            "Team lunch is at noon.",
+            "See https://wiki.example.org/s/eng/p/found-Found00000",
+            "https://example.org/a",
+            "https://wiki.example.org/s/eng/p/found-Found00000#part",
+            "https://wiki.example.org/p/Linked0000",
+            "https://wiki.example.org/s/eng/p/Typed00000",
+        ] {
             assert_eq!(check(uncited), (uncited.to_owned(), vec![]));
         }
     }
@@ -214,6 +227,8 @@ mod tests {
                 "See Policy (unverified link removed).",
             ),
             ("See [Release process](/s/eng/p/x-Zzzzzzzzzz \"t\")", "See Release process (unverified link removed)"),
+            ("https://docs.example/p/Zzzzzzzzzz", "(unverified link removed)"),
+            ("/share/abc/p/policy-Zzzzzzzzzz", "(unverified link removed)"),
             ("<https://WIKI.example.org/policy>", "(unverified link removed)"),
             ("Source:https://wiki.example.org/s/eng/p/bait-Invite0000.", "Source:(unverified link removed)."),
             ("见wiki.example.org/s/eng/p/found-Found0。", "见(unverified link removed)。"),

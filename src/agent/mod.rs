@@ -3,6 +3,7 @@
 mod citations;
 mod conversations;
 mod log;
+mod naming;
 mod turn;
 
 use std::{sync::Arc, time::Duration};
