@@ -33,6 +33,7 @@ cases![
     an_invite_cannot_delete_a_page,
     an_approval_survives_a_restart_and_runs_once,
     an_approval_covers_only_what_was_shown,
+    a_replace_is_held_to_what_the_model_read,
     mistakes_go_back_to_the_model,
     caps_end_a_loop_that_never_would,
     provider_faults_leave_a_conversation_that_goes_on,
@@ -181,6 +182,9 @@ async fn an_approval_covers_only_what_was_shown(model: Model) {
     let approve =
         |paused: Value| chat(&daemon, json!({ "conversation_id": paused["conversation_id"], "approve": true }));
 
+    model.will([call("delete_task", json!({ "id": 1 })), text("There is none.")]);
+    has(&ask(&daemon).await["steps"][0]["error"], "no task 1");
+
     daemon.send("POST", "/tasks", json!({ "title": "Shown" })).await.ok();
     model.will([call("undo", json!({})), text("Done.")]);
     let paused = ask(&daemon).await;
@@ -199,6 +203,41 @@ async fn an_approval_covers_only_what_was_shown(model: Model) {
     assert_eq!(crate::wiki::read(&daemon, &id).await["content"], "Theirs");
     approve(again).await.ok();
     assert_eq!(crate::wiki::read(&daemon, &id).await["content"], "Mine");
+}
+
+async fn a_replace_is_held_to_what_the_model_read(model: Model) {
+    let wiki = Docmost::stand_in().await;
+    let home = model.configure(wiki.home().await);
+    let daemon = home.serve().await;
+    let page = json!({ "title": "Plan", "content": "# A\n\na\n\n# B\n\nb" });
+    let id = daemon.send("POST", "/pages", page).await.ok()["page_id"].as_str().unwrap().to_owned();
+    let replace = |section| {
+        (
+            "docmost_update_page",
+            json!({ "page_id": id, "mode": "replace", "section": section, "content": "new" }).to_string(),
+        )
+    };
+    model.will([
+        call("docmost_get_page", json!({ "page_id": id })),
+        Say::Calls(vec![replace("A"), replace("B")]),
+        text("Done."),
+    ]);
+    let conversation = ask(&daemon).await["conversation_id"].take();
+    chat(&daemon, json!({ "conversation_id": conversation, "approve": true })).await.ok();
+    assert_eq!(crate::wiki::read(&daemon, &id).await["content"], "# A\n\nnew\n\n# B\n\nnew");
+    let request = json!({ "message": "Go", "conversation_id": conversation, "allow_destructive": true });
+    model.will([Say::Calls(vec![replace("A")]), text("Done.")]);
+    assert_eq!(chat(&daemon, request.clone()).await.ok()["steps"][0].get("error"), None);
+
+    model.will([
+        call("docmost_get_page", json!({ "page_id": id })),
+        text("Read."),
+        Say::Calls(vec![replace("")]),
+        text("No."),
+    ]);
+    go_on(&daemon, &conversation).await.ok();
+    wiki.set(&id, paragraph("Theirs")).await;
+    has(&chat(&daemon, request).await.ok()["steps"][0]["error"], "changed since");
 }
 
 async fn mistakes_go_back_to_the_model(model: Model) {
@@ -224,6 +263,10 @@ async fn mistakes_go_back_to_the_model(model: Model) {
     assert_eq!(go_on(&daemon, &reply["conversation_id"]).await.ok()["stop_reason"], "max_tokens");
     assert_eq!(go_on(&daemon, &reply["conversation_id"]).await.ok()["answer"], "Fine.");
     assert!(titles(&daemon).await.is_empty());
+    model.will([Say::Calls(vec![("create_task", json!({ "title": "Many" }).to_string()); 33]), text("Made.")]);
+    has(&ask(&daemon).await["steps"], "at most 32");
+    has(model.last(), "at most 32");
+    assert_eq!(titles(&daemon).await.len(), 32);
 }
 
 async fn caps_end_a_loop_that_never_would(model: Model) {

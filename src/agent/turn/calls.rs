@@ -5,7 +5,10 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use serde_json::{Map, Value};
 
-use super::Turn;
+use super::{
+    Turn,
+    versions::{self, Successors},
+};
 use crate::{
     agent::{Approval, Event, Proposal, Step, log::Entry},
     error::{Kind, Result},
@@ -13,6 +16,7 @@ use crate::{
     registry::{Effect, Output, Tool},
 };
 
+const MOST_CALLS: usize = 32;
 const LONGEST_RESULT: usize = 60_000;
 
 /// A call with its tool and checked arguments, or with why it cannot run.
@@ -32,18 +36,34 @@ impl Checked {
 impl Turn {
     /// Runs the open calls in order: reads side by side, writes alone. Stops at the first that needs approval.
     pub(super) async fn run_calls(&mut self, approved: &[Proposal]) -> Result<Option<Approval>> {
-        let calls = join_all(self.log.unanswered().into_iter().map(|(call, _)| self.check(call, approved))).await;
-        let pause_at = calls.iter().position(|checked| checked.must_ask).unwrap_or(calls.len());
-        for group in calls[..pause_at].chunk_by(|a, b| !a.is_write() && !b.is_write()) {
-            if self.unless_stopped(async {}).await.is_err() {
+        for (call, _) in self.log.unanswered().into_iter().skip(MOST_CALLS) {
+            let problem = format!("this call was not run: a step takes at most {MOST_CALLS}; make it again");
+            self.record(&call, Err(Kind::TooLarge.error(problem)));
+        }
+        let mut successors = Successors::default();
+        loop {
+            let calls = join_all(self.log.unanswered().into_iter().map(|(call, _)| self.check(call, approved))).await;
+            let pause_at = calls.iter().position(|checked| checked.must_ask).unwrap_or(calls.len());
+            for group in calls[..pause_at].chunk_by(|a, b| !a.is_write() && !b.is_write()) {
+                if self.unless_stopped(async {}).await.is_err() {
+                    return Ok(None);
+                }
+                if group[0].is_write() { self.write(&group[0], &mut successors).await? } else { self.read(group).await }
+            }
+            if pause_at == calls.len() {
                 return Ok(None);
             }
-            self.run_group(group).await?;
+            let mut proposals = vec![];
+            for Checked { call, ready, .. } in calls.into_iter().filter(|checked| checked.must_ask) {
+                match self.propose(&call, ready?.1).await {
+                    Ok(proposal) => proposals.push(proposal),
+                    Err(error) => self.record(&call, Err(error)),
+                }
+            }
+            if !proposals.is_empty() {
+                return Ok(Some(Approval { id: uuid::Uuid::new_v4().to_string(), calls: proposals }));
+            }
         }
-        let waiting = calls.iter().filter(|checked| checked.must_ask);
-        let proposals = waiting.filter_map(|checked| Some(self.propose(&checked.call, checked.ready.clone().ok()?.1)));
-        let calls = join_all(proposals).await;
-        Ok((!calls.is_empty()).then(|| Approval { id: uuid::Uuid::new_v4().to_string(), calls }))
     }
 
     async fn check(&self, mut call: Call, approved: &[Proposal]) -> Checked {
@@ -53,30 +73,42 @@ impl Turn {
         }
         let tool = self.agent.registry.find(&self.caller, &call.name).await;
         let ready = tool.and_then(|tool| {
-            let arguments = serde_json::from_value(tool.prepare(call.parsed()?.into())?)?;
+            let mut arguments = serde_json::from_value(tool.prepare(call.parsed()?.into())?)?;
+            if call.name == versions::UPDATE
+                && versions::overwrites(&arguments)
+                && let Some(version) = versions::last_read(&self.log, &arguments)
+            {
+                arguments.entry("version").or_insert(version.into());
+            }
             Ok((tool, arguments))
         });
         let is_destructive = ready.as_ref().is_ok_and(|(tool, _)| tool.effect == Effect::Destructive);
         Checked { call, ready, must_ask: is_destructive && approval.is_none() && !self.request.allow_destructive }
     }
 
-    /// Some reads, or one write.
-    async fn run_group(&mut self, group: &[Checked]) -> Result<()> {
-        let is_write = group[0].is_write();
-        if is_write {
-            self.log.entries.push(Entry::Started(group[0].call.id.clone()));
-            self.save().await?;
-        }
+    async fn read(&mut self, group: &[Checked]) {
         let all = join_all(group.iter().map(|Checked { call, ready, .. }| async {
             self.emit(Event::ToolCall(step(call, None)));
             let (tool, arguments) = ready.clone()?;
             self.agent.registry.run(&self.caller, tool, arguments.into()).await
         }));
-        let results = if is_write { all.await } else { self.unless_stopped(all).await.unwrap_or_default() };
-        for (checked, result) in group.iter().zip(results) {
+        for (checked, result) in group.iter().zip(self.unless_stopped(all).await.unwrap_or_default()) {
             self.record(&checked.call, result);
         }
-        if is_write { self.save().await } else { Ok(()) }
+    }
+
+    /// It is stored as started first, and then runs to its end.
+    async fn write(&mut self, Checked { call, ready, .. }: &Checked, successors: &mut Successors) -> Result<()> {
+        let (tool, arguments) = ready.clone()?;
+        self.log.entries.push(Entry::Started(call.id.clone()));
+        self.save().await?;
+        self.emit(Event::ToolCall(step(call, None)));
+        let result = self.agent.registry.run(&self.caller, tool, successors.apply(&arguments).into()).await;
+        if let Some(saved) = result.as_ref().ok().filter(|_| call.name == versions::UPDATE) {
+            successors.note(&arguments, saved);
+        }
+        self.record(call, result);
+        self.save().await
     }
 
     pub(super) fn record(&mut self, call: &Call, result: Result<Output>) {

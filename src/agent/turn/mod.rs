@@ -2,6 +2,7 @@
 
 mod calls;
 mod proposal;
+mod versions;
 
 use std::sync::Arc;
 
@@ -22,8 +23,6 @@ use crate::{
     text, time,
     tokens::Scope,
 };
-
-const MOST_CALLS: usize = 32;
 
 pub struct Turn {
     agent: Arc<Agent>,
@@ -245,8 +244,8 @@ impl Turn {
             reply.blocks.retain(|block| matches!(block, Block::Text(_)));
         }
         let mut ids: Vec<String> = vec![];
-        reply.blocks.retain_mut(|block| {
-            let Block::Call(call) = block else { return true };
+        for block in &mut reply.blocks {
+            let Block::Call(call) = block else { continue };
             // Local servers leave ids out or use them again, and providers refuse a history with such ids or names.
             let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
             if call.id.is_empty()
@@ -259,8 +258,7 @@ impl Turn {
             call.name = text::non_empty(&call.name.replace(|c| !is_plain(c), "_"))
                 .map_or_else(|| "unnamed".to_owned(), |name| name.chars().take(64).collect());
             ids.push(call.id.clone());
-            ids.len() <= MOST_CALLS
-        });
+        }
         self.log.entries.push(Entry::Assistant(reply.blocks));
         (reply.stop, !ids.is_empty())
     }

@@ -1,0 +1,61 @@
+//! Page versions that the model left out, or that its own edits have outdated.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value};
+
+use crate::{
+    agent::log::{Entry, Log},
+    registry::Output,
+    wiki::{page_key, whole_version},
+};
+
+pub const UPDATE: &str = "docmost_update_page";
+
+/// Whether an update erases what its `content` leaves out.
+pub fn overwrites(arguments: &Map<String, Value>) -> bool {
+    arguments.get("mode").is_some_and(|mode| mode == "replace") && !arguments.contains_key("find")
+}
+
+/// The version of the conversation's last read of the page. Models forget to pass it, and a replace without it erases
+/// what they did not see.
+pub fn last_read(log: &Log, arguments: &Map<String, Value>) -> Option<String> {
+    let key = page_key(arguments.get("page_id")?.as_str()?);
+    let is_section = arguments.contains_key("section");
+    // One section after another needs no new read.
+    let counts = |tool: &str| tool == "docmost_get_page" || is_section && tool == UPDATE;
+    let reads = log.entries.iter().rev().filter_map(|entry| match entry {
+        Entry::Result { tool, content, .. } if counts(tool) => serde_json::from_str::<Value>(content).ok(),
+        _ => None,
+    });
+    let mut reads = reads.filter(|page| page["page_id"] == key || page["url"].as_str().map(page_key) == Some(key));
+    let page = reads.next()?;
+    let version = page["version"].as_str()?;
+    Some(if is_section { whole_version(version) } else { version }.to_owned())
+}
+
+/// What each version became through the edits of one step. Those were all written from the same read, so the first
+/// must not make the second a conflict.
+#[derive(Default)]
+pub struct Successors(HashMap<String, String>);
+
+impl Successors {
+    pub fn note(&mut self, arguments: &Map<String, Value>, result: &Output) {
+        let saved: Value = serde_json::from_str(result.get()).unwrap_or_default();
+        if let (Some(Value::String(old)), Some(new)) = (arguments.get("version"), saved["version"].as_str()) {
+            self.0.insert(whole_version(old).to_owned(), new.to_owned());
+        }
+    }
+
+    /// The arguments with the newest version, unless they replace the whole page and so would erase those edits.
+    pub fn apply(&self, arguments: &Map<String, Value>) -> Map<String, Value> {
+        let mut arguments = arguments.clone();
+        let is_partial = !overwrites(&arguments) || arguments.contains_key("section");
+        if let Some(Value::String(version)) = arguments.get_mut("version").filter(|_| is_partial)
+            && let Some(newest) = self.0.get(whole_version(version))
+        {
+            newest.clone_into(version);
+        }
+        arguments
+    }
+}
