@@ -378,6 +378,10 @@ async fn the_command_line_answers_once(model: Model) {
         "Deleted.\n"
     );
     home.fail(&["get-task", "1"]).await;
+    model.will([call("create_task", json!({ "title": "Once" })), Say::Status(401, "0")]);
+    let failed = home.pipe(&["chat", "Save", "this", "-"], "Piped").await;
+    has(String::from_utf8(failed.stderr).unwrap(), "go on with --conversation");
+    has(model.last(), "Save this\\n\\nPiped");
 
     let link = call("create_task", json!({ "title": "Prepare", "event_uid": "budget-review@demo" }));
     model.will([

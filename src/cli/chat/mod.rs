@@ -31,7 +31,7 @@ const DEMO: [&str; 4] = [
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Answer this and exit. Without it, a pipe is read as the message
+    /// Answer this and exit. Without it, or where it ends in `-`, a pipe is read
     message: Vec<String>,
     /// Use sample data. With no message, run a short sequence of requests
     #[arg(long)]
@@ -61,9 +61,11 @@ struct Chat {
 
 pub async fn run(config: Config, mut arguments: Arguments, json: bool) -> Result<()> {
     Model::new(&config.llm)?;
+    // A script's standard input may stay open for ever, so beside a message it is read only when asked for.
+    let wants_pipe = arguments.message.pop_if(|last| last == "-").is_some();
     let (is_person, mut message) = (std::io::stdin().is_terminal(), arguments.message.join(" "));
-    let wants_demo = arguments.demo && message.is_empty();
-    if message.is_empty() && !is_person && !wants_demo && arguments.approve.is_none() {
+    let wants_demo = arguments.demo && message.is_empty() && !wants_pipe;
+    if wants_pipe || message.is_empty() && !is_person && !wants_demo && arguments.approve.is_none() {
         let mut piped = vec![];
         std::io::stdin()
             .take(config.limits.request_bytes as u64 + 1)
@@ -72,17 +74,20 @@ pub async fn run(config: Config, mut arguments: Arguments, json: bool) -> Result
         if piped.len() > config.limits.request_bytes {
             return Err(Kind::TooLarge.error("the message is larger than `limits.request_bytes`"));
         }
-        message = encoding_rs::UTF_8.decode(&piped).0.into_owned();
+        message = format!("{message}\n\n{}", encoding_rs::UTF_8.decode(&piped).0);
     }
     let session = Session::open(config, arguments.demo).await?;
     let approve = arguments.approve.take();
     let editor = (is_person && !json).then(DefaultEditor::new).transpose().map_err(Error::internal)?;
     let mut chat = Chat { agent: Agent::new(session.registry.clone()), arguments, json, editor };
     let talk = async {
-        match () {
-            () if wants_demo => chat.demonstrate().await,
-            () if message.is_empty() && approve.is_none() && chat.editor.is_some() => chat.repl().await,
-            () => chat.ask(Request { message: text::non_empty(&message), approve, ..Request::default() }).await,
+        if wants_demo {
+            chat.demonstrate().await
+        } else if message.is_empty() && approve.is_none() && chat.editor.is_some() {
+            chat.repl().await
+        } else {
+            let request = Request { message: text::non_empty(&message), approve, ..Request::default() };
+            chat.ask(request).await.map_err(|error| chat.with_way_on(error))
         }
     };
     session.with_upkeep(false, talk).await
@@ -135,6 +140,14 @@ impl Chat {
         let (line, editor) = tokio::task::spawn_blocking(move || (editor.readline(prompt), editor)).await?;
         self.editor = Some(editor);
         Ok(line)
+    }
+
+    /// Asking afresh after a failure could repeat a write, so the error says how to go on instead.
+    fn with_way_on(&self, error: Error) -> Error {
+        match self.arguments.conversation.as_ref().filter(|_| error.may_have_happened) {
+            Some(id) => Error { message: format!("{error}. Tools had run by then; go on with --conversation {id}"), ..error },
+            None => error,
+        }
     }
 
     /// One request, and the approvals that follow from it.
