@@ -67,7 +67,7 @@ async fn streamable(service: &Service, mut parts: Parts, body: Bytes) -> Respons
         return refuse(ErrorCode::PARSE_ERROR, "the message is not JSON");
     }
     if !body.trim_ascii_start().starts_with(b"[") {
-        return one(service, parts, body.into()).await.into_response();
+        return one(service, parts, body).await.into_response();
     }
     // Revision 2025-03-26 has batches, which rmcp does not take.
     let Some(batch) =
@@ -94,10 +94,16 @@ async fn streamable(service: &Service, mut parts: Parts, body: Bytes) -> Respons
     if answers.is_empty() { StatusCode::ACCEPTED.into_response() } else { Json(answers).into_response() }
 }
 
-async fn one(service: &Service, mut parts: Parts, message: Body) -> Result<Response> {
+async fn one(service: &Service, mut parts: Parts, mut message: Bytes) -> Result<Response> {
+    if memchr::memmem::find(&message, b"null").is_some()
+        && let Ok(mut tree) = serde_json::from_slice(&message)
+    {
+        mcp::stream::drop_null_arguments(&mut tree);
+        message = tree.to_string().into();
+    }
     let slot = Slot::default();
     parts.extensions.insert(slot.clone());
-    let response = service.handle(Request::from_parts(parts, message)).await.into_response();
+    let response = service.handle(Request::from_parts(parts, Body::from(message))).await.into_response();
     if !slot.is_filled() {
         return Ok(response);
     }

@@ -36,6 +36,13 @@ pub fn error(id: &Value, code: ErrorCode, message: &str) -> Value {
     json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } })
 }
 
+/// Clients written in Go send `null` for no arguments, which rmcp refuses.
+pub fn drop_null_arguments(message: &mut Value) {
+    if let Some(Value::Object(params)) = message.get_mut("params") {
+        params.retain(|name, value| name != "arguments" || !value.is_null());
+    }
+}
+
 struct Pipe {
     input: mpsc::Receiver<Option<Vec<u8>>>,
     output: mpsc::UnboundedSender<String>,
@@ -84,6 +91,7 @@ impl Pipe {
             // A cancelled request gets no answer.
             self.pending.retain(|id| *id != message["params"]["requestId"]);
         }
+        drop_null_arguments(&mut message);
         match serde_json::from_value(message) {
             Ok(parsed) => {
                 let is_awaited = matches!(parsed, ClientJsonRpcMessage::Request(_)) && method != "subscriptions/listen";

@@ -87,7 +87,7 @@ async fn schemas_are_plain_and_the_list_is_small() {
 async fn a_bad_argument_is_a_tool_error_and_an_unknown_tool_a_protocol_error() {
     let home = Home::new().await;
     let daemon = home.serve().await;
-    let bad = daemon.mcp("tools/call", json!({ "name": "create_task", "arguments": {} })).await;
+    let bad = daemon.mcp("tools/call", json!({ "name": "create_task", "arguments": null })).await;
     assert_eq!(
         (&bad["result"]["isError"], &bad["result"]["content"][0]["text"]),
         (&json!(true), &json!("`title`: is required"))
@@ -216,6 +216,8 @@ async fn stdio_answers_one_shots_and_exits() {
         (r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#.to_owned(), "list_events"),
         (format!("\u{feff}{call}\r\n\r\n"), "Review"),
         (json!([call, rpc(2, "ping", json!({}))]).to_string(), "[{"),
+        (rpc(1, "tools/call", json!({ "name": "list_tasks", "arguments": null })).to_string(), "\"isError\":false"),
+        (r#"{"jsonrpc":"2.0","id":1,"method":"tools/list","params":null}"#.to_owned(), "list_events"),
         ("nonsense".to_owned(), "-32700"),
         ("x".repeat(5 << 20), "request_bytes"),
     ] {
