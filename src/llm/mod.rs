@@ -35,7 +35,7 @@ trait Provider: Send + Sync {
 
 /// Builds a reply from a stream's events.
 trait Decoder: Send {
-    /// Takes one event, and gives any new text.
+    /// Takes one event, as a string if it is not JSON, and gives any new text.
     fn event(&mut self, event: &Value) -> Option<String>;
     /// `None` when the stream ended early.
     fn finish(&mut self) -> Option<Reply>;
@@ -144,7 +144,7 @@ impl Model {
         });
         let (mut events, mut decoder) = (bytes.eventsource(), self.provider.decoder());
         while let Some(Ok(event)) = events.next().await {
-            let Ok(event) = serde_json::from_str::<Value>(&event.data) else { continue };
+            let event = serde_json::from_str(&event.data).unwrap_or(Value::String(event.data));
             if !event["error"].is_null() {
                 let is_passing = !matches!(
                     event["error"]["type"].as_str(),

@@ -109,6 +109,9 @@ struct Stream {
 
 impl Decoder for Stream {
     fn event(&mut self, event: &Value) -> Option<String> {
+        if event == "[DONE]" {
+            self.stop.get_or_insert_with(|| "end_turn".to_owned());
+        }
         if let Some(prompt) = event["usage"]["prompt_tokens"].as_u64() {
             let cached = event["usage"]["prompt_tokens_details"]["cached_tokens"].as_u64().unwrap_or(0);
             let output_tokens = event["usage"]["completion_tokens"].as_u64().unwrap_or(0);
@@ -134,14 +137,18 @@ impl Decoder for Stream {
         self.reasoning.push_str(delta[REASONING].as_str().unwrap_or_default());
         for piece in delta["tool_calls"].as_array().into_iter().flatten() {
             let (index, id) = (piece["index"].as_u64(), piece["id"].as_str().unwrap_or_default());
-            // Some servers number every call 0, and tell them apart by id.
+            let name = piece["function"]["name"].as_str().filter(|name| !name.is_empty());
+            // Some servers number every call 0. Then an id tells them apart, or a name after whole arguments.
+            let is_over =
+                |call: &Call| id.is_empty() && name.is_some() && !call.arguments.is_empty() && call.parsed().is_ok();
             let known = self.calls.iter().rposition(|(at, call)| *at == index && (id.is_empty() || call.id == id));
+            let known = known.filter(|at| !is_over(&self.calls[*at].1));
             let at = known.unwrap_or_else(|| {
                 self.calls.push((index, Call { id: id.to_owned(), ..Call::default() }));
                 self.calls.len() - 1
             });
             let call = &mut self.calls[at].1;
-            if let Some(name) = piece["function"]["name"].as_str().filter(|name| !name.is_empty()) {
+            if let Some(name) = name {
                 call.name = name.to_owned();
             }
             match &piece["function"]["arguments"] {
@@ -164,5 +171,26 @@ impl Decoder for Stream {
             .chain(calls.into_iter().map(|(_, call)| Block::Call(call)))
             .collect();
         Some(Reply { blocks, stop: stop?, usage })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stream_without_ids_or_a_finish_reason_is_read() {
+        let mut stream = Stream::default();
+        for (name, arguments) in [("one", "{\"a\":"), ("one", "1}"), ("two", "{}")] {
+            let call = json!({ "index": 0, "function": { "name": name, "arguments": arguments } });
+            stream.event(&json!({ "choices": [{ "delta": { "tool_calls": [call] } }] }));
+        }
+        stream.event(&json!("[DONE]"));
+        let sent = assistant(&stream.finish().unwrap().blocks).unwrap();
+        let calls = Vec::from_iter(sent["tool_calls"].as_array().unwrap().iter().map(|call| call["function"].clone()));
+        assert_eq!(
+            calls,
+            [json!({ "name": "one", "arguments": "{\"a\":1}" }), json!({ "name": "two", "arguments": "{}" })]
+        );
     }
 }
