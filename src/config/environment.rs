@@ -37,6 +37,10 @@ fn dot_env() -> Result<Vec<(String, String)>> {
         return Ok(vec![]);
     }
     let text = read_text(path).map_err(|cause| Error::field(".env", cause))?;
+    if let Some(at) = text.lines().position(has_stray_dollar) {
+        let advice = "put the value in single quotes, or write ${NAME} for another variable";
+        return Err(Error::field(".env", format!("line {} has a $ that would cut its value short; {advice}", at + 1)));
+    }
     // dotenvy's own message repeats the line, which may hold a secret.
     let describe = |cause| {
         let dotenvy::Error::LineParse(broken, _) = cause else { return Error::field(".env", "cannot be read") };
@@ -48,6 +52,14 @@ fn dot_env() -> Result<Vec<(String, String)>> {
         )
     };
     dotenvy::from_read_iter(text.as_bytes()).map(|pair| pair.map_err(describe)).collect()
+}
+
+/// Whether a line sets one of ours to something like `pa$sword`, of which only `pa` would be left.
+fn has_stray_dollar(line: &str) -> bool {
+    let Some((name, value)) = line.trim().trim_start_matches("export ").split_once('=') else { return false };
+    let value = value.split(" #").next().unwrap_or(value).trim();
+    let is_ours = !ours([(name.trim().to_owned(), value.to_owned())]).is_empty();
+    is_ours && !value.starts_with('\'') && value.replace("\\$", "").replace("${", "").contains('$')
 }
 
 fn ours(pairs: impl IntoIterator<Item = (String, String)>) -> Vec<Variable> {

@@ -22,6 +22,8 @@ use crate::{
 /// Settings that `NAME_file` can stand in for.
 const FROM_FILE: [&str; 6] = ["token", "bearer_token", "password", "api_key", "url", "instructions"];
 
+const SECTIONS: [&str; 9] = ["server", "database", "log", "calendar", "docmost", "llm", "chat", "tools", "limits"];
+
 impl Config {
     /// Reads every layer. `file` is `--config`, which must exist when given.
     pub fn load(file: Option<&Path>) -> Result<Self> {
@@ -117,12 +119,18 @@ fn layer(mut settings: Dict, folder: &Path) -> Result<Figment, String> {
     Ok(Figment::from(Serialized::defaults(settings)))
 }
 
+/// No shell expands a `~` in a file, or in the middle of a value.
+fn locate(path: &str, folder: &Path) -> PathBuf {
+    let at_home = path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    at_home.unwrap_or_else(|| folder.join(path))
+}
+
 /// Reads `*_file` settings, drops empty ones, and makes relative paths start at `folder`.
 fn resolve_files(settings: &mut Dict, folder: &Path) -> Result<(), String> {
     settings.retain(|_, value| value.as_str() != Some(""));
     for name in FROM_FILE {
         if let Some(file) = settings.remove(&format!("{name}_file")) {
-            let path = folder.join(file.as_str().unwrap_or_default());
+            let path = locate(file.as_str().unwrap_or_default(), folder);
             let content = read_text(&path).and_then(|content| text::non_empty(&content).ok_or("is empty".into()));
             let content = content.map_err(|cause| format!("the {name} file {} {cause}", path.display()))?;
             settings.insert(name.to_owned(), content.into());
@@ -130,8 +138,8 @@ fn resolve_files(settings: &mut Dict, folder: &Path) -> Result<(), String> {
     }
     if let Some(Value::String(_, url)) = settings.get_mut("url") {
         match url.strip_prefix("sqlite://") {
-            Some(path) => *url = sqlite_url(&folder.join(path)),
-            None if !url.contains(':') => *url = folder.join(&*url).display().to_string(),
+            Some(path) => *url = sqlite_url(&locate(path, folder)),
+            None if !url.contains(':') => *url = locate(url, folder).display().to_string(),
             None => {}
         }
     }
@@ -152,7 +160,16 @@ fn resolve_files(settings: &mut Dict, folder: &Path) -> Result<(), String> {
 /// Names the setting and what would work, without repeating a value that may be a secret.
 fn describe(fault: &figment::Error) -> String {
     let problem = match &fault.kind {
-        Fault::UnknownField(name, known) => format!("no such setting; {}", text::suggest(name, known.iter().copied())),
+        Fault::UnknownField(name, known) => {
+            match name.split_once('_').filter(|(first, _)| SECTIONS.contains(first) && known.contains(first)) {
+                Some((section, key)) => format!(
+                    "no such setting; write `{key}` under [{section}], or ALMANAC_{}__{}",
+                    section.to_uppercase(),
+                    key.to_uppercase()
+                ),
+                None => format!("no such setting; {}", text::suggest(name, known.iter().copied())),
+            }
+        }
         Fault::UnknownVariant(_, known) => format!("use one of: {}", known.join(", ")),
         Fault::InvalidType(_, wanted) | Fault::InvalidValue(_, wanted) => match wanted.as_str() {
             "usize" | "u16" | "u32" | "u64" => "expected a whole number".to_owned(),

@@ -21,6 +21,14 @@ async fn later_layers_of_settings_win() {
 }
 
 #[tokio::test]
+async fn a_tilde_is_the_home_folder() {
+    let home = Home::on_sqlite().with_events(&["SUMMARY:Review|DTSTART:20270104"]);
+    let home = home.with("CALENDAR_FEED_URL", "~/feed.ics").with("ALMANAC_DATABASE__URL", "sqlite://~/own.db");
+    has(home.run(&["list-events", "--from", "2027-01-04"]).await, "Review");
+    assert!(home.path("own.db").exists());
+}
+
+#[tokio::test]
 async fn bad_settings_are_named_without_showing_secrets() {
     for (file, content, cause) in [
         ("config.toml", "[server]\nlisen = 'x'", "`server.lisen`: no such setting; did you mean `listen`?"),
@@ -31,6 +39,8 @@ async fn bad_settings_are_named_without_showing_secrets() {
         ("config.toml", "[docmost]\nbase_url = 'http://127.0.0.1:9'", "DOCMOST_EMAIL"),
         ("config.toml", "token_file = 'missing'", "cannot be read"),
         (".env", "ALMANAC_TOKEN='hunter2", "line 1"),
+        (".env", "OTHER=$HOME\nDOCMOST_PASSWORD=hunter2$x", "line 2 has a $"),
+        ("config.toml", "tools_read_only = true", "ALMANAC_TOOLS__READ_ONLY"),
         (".env", "ALMANAC_TOOLS__READ_ONLY=hunter2", "true or false"),
         (".env", "ALMANAC_TOOLS__DISABLED=delete_tusk", "did you mean `delete_task`"),
     ] {

@@ -145,7 +145,9 @@ impl Chat {
     /// Asking afresh after a failure could repeat a write, so the error says how to go on instead.
     fn with_way_on(&self, error: Error) -> Error {
         match self.arguments.conversation.as_ref().filter(|_| error.may_have_happened) {
-            Some(id) => Error { message: format!("{error}. Tools had run by then; go on with --conversation {id}"), ..error },
+            Some(id) => {
+                Error { message: format!("{error}. Tools had run by then; go on with --conversation {id}"), ..error }
+            }
             None => error,
         }
     }
