@@ -59,17 +59,19 @@ pub fn phrase(bytes: &[u8]) {
     }
 }
 
-/// Markdown, and ProseMirror JSON. The input is a page, a NUL, and an edit. A page written back is unchanged.
+/// Markdown, and ProseMirror JSON. The input is a page, an edit and a text to find, with NULs between.
+/// A page written back is unchanged.
 pub fn page(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let (page, edit) = text.split_once('\0').unwrap_or((&text, "x"));
+    let (edit, find) = edit.split_once('\0').filter(|(_, find)| !find.is_empty()).unwrap_or((edit, "a"));
     let Some(page) = serde_json::from_str::<Node>(page).ok().or_else(|| doc::new_page(page).ok()) else { return };
     assert_eq!(doc::replace(&page, &doc::markdown(&page.content), None).unwrap(), page);
     let section = doc::sections(&page).pop();
     let edits = [
         doc::replace(&page, edit, section.as_ref()),
         doc::add(&page, edit, section.as_ref(), true).map(|added| added.0),
-        doc::find_and_replace(&page, "a", edit, None),
+        doc::find_and_replace(&page, find, edit, None),
     ];
     for edited in edits.into_iter().flatten() {
         serde_json::from_str::<Node>(&serde_json::to_string(&edited).unwrap()).unwrap();
