@@ -51,7 +51,7 @@ function layOut(events, day) {
 
 /** @param {CalendarEvent} event */
 async function showEvent(event) {
-  const full = await get(`events/${encodeURIComponent(event.uid)}?start=${encodeURIComponent(event.start)}`).catch(() => ({}));
+  const full = await get(`events/${encodeURIComponent(event.uid)}`, { start: event.start }).catch(() => ({}));
   /** @param {{name?: string, email?: string}} person */
   const name = (person) => person.name ?? person.email;
   const facts = [
