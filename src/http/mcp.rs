@@ -97,8 +97,8 @@ async fn streamable(service: &Service, mut parts: Parts, body: Bytes) -> Respons
 async fn one(service: &Service, mut parts: Parts, mut message: Bytes) -> Result<Response> {
     if memchr::memmem::find(&message, b"null").is_some()
         && let Ok(mut tree) = serde_json::from_slice(&message)
+        && mcp::stream::drop_null_arguments(&mut tree)
     {
-        mcp::stream::drop_null_arguments(&mut tree);
         message = tree.to_string().into();
     }
     let slot = Slot::default();

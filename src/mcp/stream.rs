@@ -36,11 +36,10 @@ pub fn error(id: &Value, code: ErrorCode, message: &str) -> Value {
     json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } })
 }
 
-/// Clients written in Go send `null` for no arguments, which rmcp refuses.
-pub fn drop_null_arguments(message: &mut Value) {
-    if let Some(Value::Object(params)) = message.get_mut("params") {
-        params.retain(|name, value| name != "arguments" || !value.is_null());
-    }
+/// Clients written in Go send `null` for no arguments, which rmcp refuses. Says whether it was there.
+pub fn drop_null_arguments(message: &mut Value) -> bool {
+    let Some(Value::Object(params)) = message.get_mut("params") else { return false };
+    params.get("arguments").is_some_and(Value::is_null) && params.shift_remove("arguments").is_some()
 }
 
 struct Pipe {

@@ -76,9 +76,10 @@ impl Turn {
             let mut arguments = serde_json::from_value(tool.prepare(call.parsed()?.into())?)?;
             if call.name == versions::UPDATE
                 && versions::overwrites(&arguments)
+                && !arguments.contains_key("version")
                 && let Some(version) = versions::last_read(&self.log, &arguments)
             {
-                arguments.entry("version").or_insert(version.into());
+                arguments.insert("version".to_owned(), version.into());
             }
             Ok((tool, arguments))
         });
