@@ -65,7 +65,7 @@ pub fn plan(
     budget.per_series = budget.per_series.min(MOST_INDEXED);
     // Dates and floating times lie up to a day from their place in UTC.
     let near = Window { from: horizon.0 - 2 * DAY, to: horizon.1 + 2 * DAY, zone: TimeZone::UTC };
-    let always = Window { from: time::EARLIEST, to: time::LATEST, zone: TimeZone::UTC };
+    let always = Window::all_time(&TimeZone::UTC);
     let mut stale = vec![];
     let mut series_rows = vec![];
     let mut rows = vec![];

@@ -38,10 +38,6 @@ pub struct FullEvent {
     warnings: Vec<String>,
 }
 
-fn all_time(zone: &TimeZone) -> Window {
-    Window { from: time::EARLIEST, to: time::LATEST, zone: zone.clone() }
-}
-
 impl Calendar {
     /// The series at its first occurrence from the instant `from` on, or else at its last before.
     pub async fn get(&self, field: &str, uid: &str, from: i64, zone: &TimeZone) -> Result<FullEvent> {
@@ -54,7 +50,8 @@ impl Calendar {
                 .await?;
             let Some((body,)) = body else { continue };
             let series: Series = serde_json::from_str(&body)?;
-            let (mut occurrences, is_past) = self.nearest(&series, &all_time(zone), from, NEXT_OCCURRENCES, &|_| true);
+            let (mut occurrences, is_past) =
+                self.nearest(&series, &Window::all_time(zone), from, NEXT_OCCURRENCES, &|_| true);
             // One that starts just then is meant, even if an earlier one is still going on.
             occurrences.drain(..occurrences.iter().position(|next| next.span.place(zone).0 == from).unwrap_or(0));
             let Some(first) = occurrences.first() else { continue };

@@ -13,7 +13,7 @@ use crate::{
     db::Db,
     error::Result,
     registry::to_tree,
-    time::{self},
+    time,
     tokens::{self, OWNER, Scope},
 };
 

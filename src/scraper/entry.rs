@@ -76,6 +76,11 @@ impl Moment {
         }
     }
 
+    /// For telling moments apart, whatever their clock.
+    pub fn instant_or_wall(&self) -> i64 {
+        self.instant().unwrap_or(self.wall)
+    }
+
     pub fn midnight(&self) -> i64 {
         self.wall - self.wall.rem_euclid(DAY)
     }

@@ -10,7 +10,7 @@ use crate::{
     text,
     time::{
         self, DAY, When,
-        recurrence::{Frequency, Rule, WEEKDAY_CODES},
+        recurrence::{Frequency, Rule, WEEKDAY_CODES, weekday_code},
     },
 };
 
@@ -112,7 +112,7 @@ fn rule_of(repeat: &str) -> Option<Rule> {
             "weekday" | "workday" => days.extend(&WEEKDAY_CODES[..5]),
             "weekend" => days.extend(&WEEKDAY_CODES[5..]),
             word => match time::weekday(word) {
-                Some(day) => days.push(WEEKDAY_CODES[day.to_monday_zero_offset() as usize]),
+                Some(day) => days.push(weekday_code(day)),
                 None => interval = word.parse().ok().filter(|count| (1..=1000).contains(count))?,
             },
         }

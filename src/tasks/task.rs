@@ -165,8 +165,7 @@ impl Record {
             }
         }
         if let Some(title) = edit.title {
-            self.title =
-                text::non_empty(&text::one_line(&title)).ok_or_else(|| Error::field("title", "must not be blank"))?;
+            self.title = text::title(&title)?;
         }
         self.description = edit.description.or(self.description.take());
         self.priority = edit.priority.unwrap_or(self.priority);

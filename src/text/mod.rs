@@ -5,6 +5,8 @@ pub mod html;
 use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::error::{Error, Result};
+
 /// Text as searches compare it: lower case, without accents, and with one form for each character.
 pub fn fold(text: &str) -> String {
     if text.is_ascii() {
@@ -62,6 +64,11 @@ pub fn printable(text: &str) -> String {
 /// The trimmed text, unless nothing is left.
 pub fn non_empty(text: &str) -> Option<String> {
     Some(text.trim()).filter(|text| !text.is_empty()).map(str::to_owned)
+}
+
+/// The argument `title`, on one line.
+pub fn title(text: &str) -> Result<String> {
+    non_empty(&one_line(text)).ok_or_else(|| Error::field("title", "must not be blank"))
 }
 
 /// "did you mean …" when one of `choices` is close to `typed`, else the whole list.

@@ -149,6 +149,10 @@ pub struct Window {
 }
 
 impl Window {
+    pub fn all_time(zone: &TimeZone) -> Self {
+        Self { from: EARLIEST, to: LATEST, zone: zone.clone() }
+    }
+
     /// `days` calendar days, whatever the clocks do in between.
     pub fn days(from: When, days: i64, zone: &TimeZone) -> Self {
         let first = match from {

@@ -2,12 +2,12 @@
 
 use super::{
     Wiki, doc,
-    write::{Saved, TOO_OLD, checked_title, no_verdict},
+    write::{Saved, TOO_OLD, no_verdict},
 };
 use crate::{
     changes::Actor,
     error::{Error, Kind, Result},
-    text::quote,
+    text::{self, quote},
 };
 
 impl Wiki {
@@ -19,7 +19,7 @@ impl Wiki {
         space: Option<&str>,
         parent: Option<&str>,
     ) -> Result<Saved> {
-        let title = checked_title(title)?;
+        let title = text::title(title)?;
         let doc = doc::new_page(content)?;
         let (space_id, _, parent_id) = self.place(space, parent).await?;
         let unsure = |error| no_verdict(error, "look for the page before creating it again");
@@ -32,7 +32,8 @@ impl Wiki {
             error.kind.error(format!("page {} was created, but could not be read back: {error}", created.id)).unsure()
         };
         let page = self.fetch(&created.id).await.map_err(unread)?;
-        if doc::markdown(&page.doc.content).is_empty() && !doc::markdown(&doc.content).is_empty() {
+        let (sent, stored) = (doc::markdown(&doc.content), doc::markdown(&page.doc.content));
+        if stored.is_empty() && !sent.is_empty() {
             self.client.trash(&page.id).await?;
             return Err(Kind::Unavailable.error(format!("{TOO_OLD}. The empty page was removed")));
         }
@@ -46,9 +47,8 @@ impl Wiki {
             .record_alone(&self.db, &format!("Created page {}", quote(&title)), page.states(None, Some(&page))?)
             .await
             .map_err(unlogged)?;
-        let is_whole = doc::markdown(&page.doc.content) == doc::markdown(&doc.content);
         let warnings = Vec::from_iter(
-            (!is_whole)
+            (stored != sent)
                 .then(|| "DocMost did not keep all of the content; read the page to see what it holds".to_owned()),
         );
         self.note(std::slice::from_ref(&page), &[]).await;

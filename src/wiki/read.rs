@@ -73,10 +73,8 @@ struct PageEntry {
 impl Wiki {
     pub async fn read(&self, reference: &str, section: Option<&str>, cursor: Option<&str>) -> Result<PageText> {
         let page = self.live_page("page_id", reference).await?;
-        let range = section
-            .map(|name| Section::named(&page.doc, name))
-            .transpose()?
-            .map_or(0..page.doc.content.len(), |section| section.blocks);
+        let named = section.map(|name| Section::named(&page.doc, name)).transpose()?;
+        let range = doc::extent(&page.doc, named.as_ref());
         let (markdown, version) = (doc::markdown(&page.doc.content[range]), page.version());
         let bad_cursor =
             || Error::field("cursor", "pass the `next_cursor` of the part before, with the same `section`");

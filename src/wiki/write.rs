@@ -53,10 +53,6 @@ pub struct Saved {
     warnings: Vec<String>,
 }
 
-pub(super) fn checked_title(title: &str) -> Result<String> {
-    text::non_empty(&text::one_line(title)).ok_or_else(|| Error::field("title", "must not be blank"))
-}
-
 pub(super) fn no_verdict(error: Error, advice: &str) -> Error {
     match error.kind {
         Kind::Upstream => Kind::Upstream
@@ -82,7 +78,7 @@ impl Wiki {
                  `title` out",
             ));
         }
-        let title = update.title.map(checked_title).transpose()?;
+        let title = update.title.map(text::title).transpose()?;
         let (lease, page) = self.lock(&self.live_page("page_id", reference).await?.id).await?;
         if let Some(version) = update.version {
             if whole_version(version) != page.version() {

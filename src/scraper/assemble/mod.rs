@@ -56,7 +56,7 @@ pub fn assemble(entries: Vec<Entry>, zone: Option<&Zone>, warnings: &mut Warning
 
 /// The same for an event at every refresh, wherever it stands in the feed.
 fn own_mark(entry: &Entry) -> String {
-    let start = entry.start.instant().unwrap_or(entry.start.wall);
+    let start = entry.start.instant_or_wall();
     let title = &entry.details.title;
     let place = entry.details.location.as_deref().unwrap_or_default();
     format!("{:016x}", text::fingerprint(text::fold(&format!("{start}\n{title}\n{place}"))))
@@ -89,8 +89,7 @@ fn series(uid: String, master: Option<Entry>, mut entries: Vec<Entry>, builder: 
     let mut newest: BTreeMap<i64, Entry> = BTreeMap::new();
     for entry in entries {
         let (id, _) = entry.replaces.as_ref()?;
-        let key =
-            master.as_ref().map_or_else(|| id.instant().unwrap_or(id.wall), |master| builder.instance_key(master, id));
+        let key = master.as_ref().map_or_else(|| id.instant_or_wall(), |master| builder.instance_key(master, id));
         // Thunderbird leaves an old copy, rule and all, behind when it shortens the series.
         if entry.version.0 < sequence
             && !entry.rules.is_empty()

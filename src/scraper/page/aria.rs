@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     scraper::{Details, entry::Entry},
-    text::{self},
+    text,
 };
 
 fn is_date_of_posting(time: ElementRef<'_>) -> bool {
@@ -32,8 +32,7 @@ pub fn read(page: &mut Page<'_>) -> Vec<Entry> {
         "evenement",
         "kalender",
     ];
-    let ids: HashMap<&str, ElementRef<'_>> =
-        elements(page.html).filter_map(|element| Some((element.attr("id")?, element))).collect();
+    let ids = super::ids(page.html);
     let mut labels = HashMap::new();
     for element in elements(page.html) {
         let by_reference = element.attr("aria-labelledby").map(|names| {

@@ -12,7 +12,7 @@ use crate::{
         entry::{Clock, End, Entry, Moment},
         zone::Zone,
     },
-    text::{self},
+    text,
 };
 
 /// `data-NAME` or `data-event-NAME`, with or without hyphens, for the first of `names` that is there.

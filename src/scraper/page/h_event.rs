@@ -11,7 +11,7 @@ use crate::{
         Details,
         entry::{End, Entry},
     },
-    text::{self},
+    text,
 };
 
 fn has_class(element: ElementRef<'_>, names: &[&str]) -> bool {

@@ -1,20 +1,16 @@
 //! Turns Microdata items into the JSON that JSON-LD would give, so that one reader serves both.
 
-use std::collections::HashMap;
-
 use scraper::ElementRef;
 use serde_json::{Map, Value};
 
-use super::{Page, elements, schema_org};
+use super::{Ids, Page, elements, schema_org};
 use crate::scraper::entry::Entry;
 
 const MAX_DEPTH: usize = 8;
 
-type Ids<'a> = HashMap<&'a str, ElementRef<'a>>;
-
 pub fn read(page: &mut Page<'_>) -> Vec<Entry> {
     let html = page.html;
-    let ids: Ids<'_> = elements(html).filter_map(|element| Some((element.attr("id")?, element))).collect();
+    let ids = super::ids(html);
     let is_event = |element: &ElementRef<'_>| {
         element.attr("itemtype").is_some_and(|types| types.split_whitespace().any(schema_org::is_event_type))
     };

@@ -8,6 +8,8 @@ mod microdata;
 mod schedule;
 mod schema_org;
 
+use std::collections::HashMap;
+
 use encoding_rs::{Encoding, UTF_8};
 use jiff::tz::TimeZone;
 use scraper::{ElementRef, Html};
@@ -62,6 +64,12 @@ pub fn read(document: &Document, zone: Option<&TimeZone>) -> Result<Content, Str
 
 fn elements(html: &Html) -> impl Iterator<Item = ElementRef<'_>> {
     html.root_element().descendent_elements()
+}
+
+type Ids<'a> = HashMap<&'a str, ElementRef<'a>>;
+
+fn ids(html: &Html) -> Ids<'_> {
+    elements(html).filter_map(|element| Some((element.attr("id")?, element))).collect()
 }
 
 fn declared_charset(bytes: &[u8]) -> Option<&'static Encoding> {

@@ -12,7 +12,7 @@ use crate::{
         entry::{Clock, End, Entry, Moment},
         zone::Zone,
     },
-    time::{self, DAY, recurrence::WEEKDAY_CODES},
+    time::{self, DAY, recurrence::weekday_code},
 };
 
 impl<'a> Graph<'a> {
@@ -53,8 +53,7 @@ impl<'a> Graph<'a> {
         let weeks: Vec<String> = self.texts(schedule, "byMonthWeek").take(10).collect();
         let mut days = vec![];
         for day in self.texts(schedule, "byDay").take(50) {
-            let named = time::weekday(&short(&day).to_lowercase())
-                .map(|day| WEEKDAY_CODES[day.to_monday_zero_offset() as usize]);
+            let named = time::weekday(&short(&day).to_lowercase()).map(weekday_code);
             let code = named.map_or(day.clone(), str::to_owned);
             days.extend(weeks.iter().map(|week| format!("{week}{code}")).chain(weeks.is_empty().then(|| code.clone())));
         }

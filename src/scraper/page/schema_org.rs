@@ -68,7 +68,7 @@ pub fn read(blocks: &[Value], page: &mut Page<'_>) -> Vec<Entry> {
     // Two plug-ins on one site often state the same event, each with an id of its own or with none.
     let mut seen = HashSet::new();
     entries.retain(|Entry { start, details, rules, cancelled, .. }| {
-        let at = start.instant().unwrap_or(start.wall);
+        let at = start.instant_or_wall();
         seen.insert((at, details.title.clone(), details.location.clone(), rules.clone(), *cancelled))
     });
     entries

@@ -56,6 +56,10 @@ pub struct Rule {
 
 pub const WEEKDAY_CODES: [&str; 7] = ["MO", "TU", "WE", "TH", "FR", "SA", "SU"];
 
+pub fn weekday_code(day: jiff::civil::Weekday) -> &'static str {
+    WEEKDAY_CODES[day.to_monday_zero_offset() as usize]
+}
+
 impl FromStr for Rule {
     type Err = String;
 

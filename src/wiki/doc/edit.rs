@@ -6,11 +6,11 @@ use super::{
     Node,
     atoms::{self, Originals},
     merge, parse, render,
-    section::{Section, body_end},
+    section::{Section, body_end, extent},
 };
 use crate::{
     error::{Error, Result},
-    text::{self},
+    text,
 };
 
 fn read(markdown: &str, originals: &Originals<'_>) -> Result<Vec<Node>> {
@@ -68,7 +68,7 @@ pub fn add(doc: &Node, markdown: &str, section: Option<&Section>, at_end: bool) 
 
 /// Replaces the page, or a section. A section keeps its heading unless `markdown` starts with one of its level.
 pub fn replace(doc: &Node, markdown: &str, section: Option<&Section>) -> Result<Node> {
-    let mut range = section.map_or(0..doc.content.len(), |section| section.blocks.clone());
+    let mut range = extent(doc, section);
     let mut new = doc.clone();
     if markdown.replace("\r\n", "\n").trim() == render::markdown(&doc.content[range.clone()]).trim() {
         return Ok(new);

@@ -1,6 +1,6 @@
 //! Finds the one place on a page that reads as a given text, and replaces it.
 
-use super::{Node, Section, atoms::Originals, lines::Lines, parse, render, runs, splice};
+use super::{Node, Section, atoms::Originals, extent, lines::Lines, parse, render, runs, splice};
 use crate::{
     error::{Error, Result},
     text::quote,
@@ -9,7 +9,7 @@ use crate::{
 /// Replaces the one place that reads `find`, as plain text or else as Markdown.
 pub fn find_and_replace(doc: &Node, find: &str, content: &str, section: Option<&Section>) -> Result<Node> {
     let [find, content] = [find, content].map(|text| text.replace("\r\n", "\n"));
-    let range = section.map_or(0..doc.content.len(), |section| section.blocks.clone());
+    let range = extent(doc, section);
     let wanted: Vec<char> = find.chars().collect();
     let mut places = vec![];
     for at in range.clone() {

@@ -1,6 +1,6 @@
 //! Replaces a stretch of a page's Markdown, and sees that the lines around it stay what they were.
 
-use super::{Node, Section, render, replace, table};
+use super::{Node, Section, extent, render, replace, table};
 use crate::error::{Error, Result};
 
 /// The Markdown of a page or a section, cut at the one place that reads `find`.
@@ -65,7 +65,7 @@ impl Lines<'_> {
 
     /// Markdown has no wrong input: a lost fence or a ragged table turns what follows into something else.
     fn stay_in(&self, new: &Node) -> bool {
-        let blocks = self.section.map_or(0..self.doc.content.len(), |section| section.blocks.clone());
+        let blocks = extent(self.doc, self.section);
         let above = self.before.rsplit_once('\n').unwrap_or_default().0;
         let head = [bare(&render::markdown(&self.doc.content[..blocks.start])), bare(above)].concat();
         let tail = [bare(self.below()), bare(&render::markdown(&self.doc.content[blocks.end..]))].concat();

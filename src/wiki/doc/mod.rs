@@ -19,7 +19,7 @@ mod tests;
 pub use edit::{add, lost, new_page, replace};
 pub use find::find_and_replace;
 pub use render::markdown;
-pub use section::{Section, sections};
+pub use section::{Section, extent, sections};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 

@@ -43,6 +43,11 @@ pub fn sections(doc: &Node) -> Vec<Section> {
     sections
 }
 
+/// The blocks of `section`, or else of the whole page.
+pub fn extent(doc: &Node, section: Option<&Section>) -> Range<usize> {
+    section.map_or(0..doc.content.len(), |section| section.blocks.clone())
+}
+
 impl Section {
     pub fn named(doc: &Node, name: &str) -> Result<Self> {
         let all = sections(doc);
