@@ -4,6 +4,7 @@ use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Naming;
 use crate::{
     ical::{Budget, Frame, Occurrence, Series, Span},
     text::quote,
@@ -21,6 +22,9 @@ pub struct Event {
     pub all_day: bool,
     /// The same for people, with the weekday.
     pub when: String,
+    /// Of an occurrence that has been moved: names it as `occurrence`, even where another starts at the same time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub occurrence_id: Option<String>,
     pub feed: String,
     /// Whether it blocks time: false when it is marked free, or the feed's owner declined it.
     pub busy: bool,
@@ -43,6 +47,9 @@ pub struct Placed {
     #[serde(skip)]
     pub end: i64,
     pub span: Span,
+    /// Its key, where that is not its start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<i64>,
     pub busy: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub response: Option<String>,
@@ -59,12 +66,13 @@ pub struct Placed {
 
 impl Placed {
     pub fn new(occurrence: &Occurrence<'_>, feed: &str, uid: &str, zone: &TimeZone) -> Self {
-        let Occurrence { span, details, .. } = *occurrence;
+        let Occurrence { key, span, details } = *occurrence;
         let (start, end) = occurrence.span.place(zone);
         Self {
             start,
             end,
             span,
+            moved_from: Some(key).filter(|key| *key != span.start),
             busy: details.is_busy(),
             response: details.response.clone(),
             attendee_count: Some(details.attendees.len()).filter(|count| *count > 0),
@@ -87,7 +95,7 @@ impl Placed {
     /// By start, with all-day events first. The rest only makes the order the same every time.
     pub fn sort(all: &mut [Self]) {
         fn key(event: &Placed) -> impl Ord {
-            (event.start, !event.is_all_day(), event.end, &event.title, &event.uid, &event.feed)
+            (event.start, !event.is_all_day(), event.end, &event.title, &event.uid, &event.feed, event.moved_from)
         }
         all.sort_unstable_by(|a, b| key(a).cmp(&key(b)));
     }
@@ -113,6 +121,7 @@ impl Placed {
             end,
             all_day,
             when,
+            occurrence_id: self.moved_from.map(|key| Naming::Key(key).value(zone)),
             feed: self.feed,
             busy: self.busy,
             response: self.response,

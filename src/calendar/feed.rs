@@ -20,7 +20,7 @@ use crate::{
 
 /// Raise this whenever the same feed would be read or stored differently. Every stored feed is then due at once,
 /// is downloaded even if it has not changed, and has all its rows written again.
-pub(super) const READING_RULES: u32 = 3;
+pub(super) const READING_RULES: u32 = 4;
 
 /// The owner of the built-in calendar that all services share.
 pub(super) const SERVICES: &str = "";

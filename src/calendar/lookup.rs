@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Calendar, Event, Feed, Placed};
+use super::{Calendar, Event, Feed, Naming, Placed};
 use crate::{
     db::{placeholders, sql},
     error::{Kind, Result},
@@ -46,8 +46,8 @@ pub struct FullEvent {
 pub enum Which {
     /// The first from this instant on, or else the last before it.
     Nearest(i64),
-    /// The one that starts at this time or on this day, and no other.
-    Starting(When),
+    /// This one, and no other.
+    Named(Naming),
 }
 
 impl Calendar {
@@ -69,7 +69,9 @@ impl Calendar {
             let Some(first) = occurrences.first() else { continue };
             let event = FullEvent::new(&feed, &series, first, if is_past { &[] } else { &occurrences }, zone);
             match which {
-                Which::Starting(start) if !is_named_by(start, first, &series, zone) => near_misses.push(event.event),
+                Which::Named(Naming::Start(start)) if !is_named_by(start, first, &series, zone) => {
+                    near_misses.push(event.event)
+                }
                 _ => found.push(event),
             }
         }
@@ -84,7 +86,10 @@ impl Calendar {
             return Ok(event);
         }
         let problem = match (which, near_misses.first()) {
-            (Which::Starting(start), Some(other)) => format!(
+            (Which::Named(Naming::Key(_)), _) => {
+                format!("`start`: {} has no occurrence with this id; `list_events` shows them", text::quote(uid))
+            }
+            (Which::Named(Naming::Start(start)), Some(other)) => format!(
                 "`start`: the event has no occurrence on {}; it may have been cancelled or moved, and there is one at {}",
                 start.label(zone),
                 other.start
@@ -117,9 +122,8 @@ impl Calendar {
         found.map(|(feed, body)| Ok((feed.clone(), serde_json::from_str(body)?))).collect()
     }
 
-    /// A series at its first occurrence from the instant `from` on, or else at its last.
-    pub(super) fn show_from(&self, feed: &Feed, series: &Series, from: i64, zone: &TimeZone) -> Option<FullEvent> {
-        let (occurrences, is_past) = self.occurrences_from(series, Which::Nearest(from), zone);
+    pub(super) fn show(&self, feed: &Feed, series: &Series, which: Which, zone: &TimeZone) -> Option<FullEvent> {
+        let (occurrences, is_past) = self.occurrences_from(series, which, zone);
         let next = if is_past || !series.has_instances() { &[][..] } else { &occurrences };
         Some(FullEvent::new(feed, series, occurrences.first()?, next, zone))
     }
@@ -128,7 +132,15 @@ impl Calendar {
     fn occurrences_from<'a>(&self, series: &'a Series, which: Which, zone: &TimeZone) -> (Vec<Occurrence<'a>>, bool) {
         let asked = match which {
             Which::Nearest(from) => moment_or_day(When::At(from), zone),
-            Which::Starting(start) => moment_or_day(start, zone),
+            Which::Named(Naming::Start(start)) => moment_or_day(start, zone),
+            Which::Named(Naming::Key(key)) => {
+                let Some(named) = series.occurrence(key, zone) else { return (vec![], false) };
+                let (mut next, _) = self.occurrences_from(series, Which::Nearest(named.span.place(zone).0), zone);
+                next.retain(|other| other.key != key);
+                next.insert(0, named);
+                next.truncate(NEXT_OCCURRENCES);
+                return (next, false);
+            }
         };
         let always = Window::all_time(zone);
         let (mut occurrences, is_past) = self.nearest(series, &always, asked.from, MOST_ONGOING, &|_| true);

@@ -10,7 +10,7 @@ use crate::{
     error::{Error, Result},
     registry::{Caller, Registry},
     tasks::{Edit, Priority, Request, Status},
-    time::{self, When},
+    time,
 };
 
 /// The feed, uid, title, days from today, start and end (none for all day), place, and further ICS lines.
@@ -67,7 +67,7 @@ pub async fn add_tasks(registry: &Registry) -> Result<()> {
     let task = |title: &str, area: &str, days: i64, priority| Edit {
         title: Some(title.to_owned()),
         area: Some(area.to_owned()),
-        due: Some(When::Day(today.saturating_add(days.days()))),
+        due: Some(today.saturating_add(days.days()).to_string()),
         priority: Some(priority),
         ..Edit::default()
     };

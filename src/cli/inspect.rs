@@ -33,7 +33,7 @@ pub async fn run(config: &Config, arguments: Arguments, json: bool) -> Result<()
     let zone = time::zone_argument(arguments.timezone.as_deref(), &config.zone())?;
     let range = [arguments.from.as_deref(), arguments.to.as_deref()];
     let today = When::Day(time::now(&zone).date());
-    let window = Window::parse(range, today, 30, &zone, config.limits.window_years)?;
+    let window = Window::parse(range, today, time::Length::PeriodOr(30), &zone, config.limits.window_years)?;
     let named =
         config.feeds.iter().find(|feed| feed.name == arguments.source && !Path::new(&feed.name).is_file()).cloned();
     let feed =

@@ -66,7 +66,9 @@ pub struct RepeatMeaning {
 async fn repeat(app: State, Extension(caller): Extension<Caller>, query: RawQuery) -> Result<Json<RepeatMeaning>> {
     let wording: RepeatWording = arguments(Params([].into()), query)?;
     let zone = app.registry.views(&caller).await?.zone;
-    let first = When::parse_nearest("from", wording.from.as_deref().unwrap_or("today"), &zone)?.day(&zone);
-    let rule = time::repeat::read(&wording.text).map_err(|problem| Error::field("text", problem))?;
-    Ok(Json(RepeatMeaning { means: time::repeat::describe(&rule, first) }))
+    let start = When::parse_nearest("from", wording.from.as_deref().unwrap_or("today"), &zone)?;
+    let series = time::repeat::Occasion { start, zone: &zone, rule: None };
+    let rule =
+        time::repeat::read_with_ending(&wording.text, &series).map_err(|problem| Error::field("text", problem))?;
+    Ok(Json(RepeatMeaning { means: time::repeat::describe(&rule, start.day(&zone)) }))
 }

@@ -75,6 +75,17 @@ impl Series {
         (found, is_whole)
     }
 
+    /// The occurrence with this key, wherever it has been moved to.
+    pub fn occurrence(&self, key: i64, zone: &TimeZone) -> Option<Occurrence<'_>> {
+        let master = self.master.as_ref();
+        let start = match self.overrides.iter().find(|instance| instance.key == key) {
+            Some(instance) => instance.span.start,
+            None => self.stretches(master?).iter().find(|stretch| stretch.keys.contains(&key))?.span(key, None).start,
+        };
+        let around = Window { from: start - DAY, to: start + DAY, zone: zone.clone() };
+        self.expand(&around, &mut Budget::new(&Limits::default())).0.into_iter().find(|found| found.key == key)
+    }
+
     fn repeating(&self) -> Option<(&Master, &Repeats)> {
         let master = self.master.as_ref()?;
         Some((master, master.repeats.as_deref()?))
@@ -182,7 +193,8 @@ impl<'a> Expansion<'a, '_> {
     }
 
     fn in_order(mut self) -> Vec<Occurrence<'a>> {
-        self.found.sort_by_key(|occurrence| occurrence.span.start);
+        // Of two that start together, the one that has not been moved there comes first.
+        self.found.sort_by_key(|occurrence| (occurrence.span.start, occurrence.key != occurrence.span.start));
         self.found
     }
 

@@ -209,6 +209,11 @@ impl Series {
         self.master.iter_mut().map(|master| &mut master.details).chain(overrides)
     }
 
+    /// The keys of the instances that have been changed separately.
+    pub fn override_keys(&self) -> impl Iterator<Item = i64> {
+        self.overrides.iter().map(|instance| instance.key)
+    }
+
     /// Whether it is more than one plain event.
     pub fn has_instances(&self) -> bool {
         self.repeats().is_some() || self.overrides.len() > 1

@@ -21,6 +21,9 @@ pub struct Habit {
     /// The time of day that it is due, which a skipped hour must not shift for good.
     time: Option<Time>,
     pub streak: u32,
+    /// While `due` has been moved: the day on which the rule had put that turn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    turn: Option<Date>,
 }
 
 impl Habit {
@@ -62,7 +65,7 @@ impl Habit {
             Some(When::At(seconds)) => Some(zone.to_datetime(time::timestamp(seconds)).time()),
             _ => None,
         };
-        let habit = Self { repeat: repeat.trim().to_owned(), rule, first, time, streak };
+        let habit = Self { repeat: repeat.trim().to_owned(), rule, first, time, streak, turn: None };
         let due = due.filter(|due| due.day(zone) == first).unwrap_or_else(|| habit.due_on(first, zone));
         Ok((habit, due))
     }
@@ -81,16 +84,40 @@ impl Habit {
         Some(time::wall(self.rule.next_after(first, day + DAY - 1)?).date())
     }
 
+    /// Moves the turn that is due at `old` alone. Gives false, and changes nothing, where `new` is a whole turn earlier
+    /// or more: that is no single turn's move, and the turns in between would be lost.
+    pub fn move_turn(&mut self, old: When, new: When, zone: &TimeZone) -> bool {
+        let turn = self.turn.unwrap_or(old.day(zone));
+        let gap = self.day_after(turn).map(|next| next.duration_since(turn));
+        let is_one_turn = gap.is_none_or(|gap| turn.duration_since(new.day(zone)) < gap);
+        if is_one_turn {
+            self.turn = Some(turn);
+        }
+        is_one_turn
+    }
+
+    /// When the turn after the one that is due at `due` comes, or the first after `today` if that is later.
+    pub fn next_turn(&self, due: When, today: Date, zone: &TimeZone) -> Option<When> {
+        Some(self.due_on(self.day_after(self.last_day_of_turn(due, zone).max(today))?, zone))
+    }
+
+    /// A turn that was brought forward still stands for its own day.
+    fn last_day_of_turn(&self, due: When, zone: &TimeZone) -> Date {
+        self.turn.map_or(due.day(zone), |turn| turn.max(due.day(zone)))
+    }
+
     /// A streak holds until the day comes on which the habit is due again.
     pub fn streak_on(&self, today: Date, due: When, zone: &TimeZone) -> u32 {
-        if self.day_after(due.day(zone)).is_some_and(|next| next <= today) { 0 } else { self.streak }
+        let is_missed = self.day_after(self.last_day_of_turn(due, zone)).is_some_and(|next| next <= today);
+        if is_missed { 0 } else { self.streak }
     }
 
     /// Counts it as done `today`, and gives the next due time. Missed days are not owed.
     pub fn complete(&mut self, due: When, today: Date, zone: &TimeZone) -> Option<When> {
         self.streak = self.streak_on(today, due, zone) + 1;
-        let next = self.day_after(due.day(zone).max(today))?;
-        Some(self.due_on(next, zone))
+        let next = self.next_turn(due, today, zone);
+        self.turn = None;
+        next
     }
 }
 

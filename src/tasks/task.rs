@@ -12,7 +12,7 @@ use crate::{
     error::{Error, Result},
     people::{self, Viewer},
     text,
-    time::{self, When},
+    time::{self, Phrase, When},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
@@ -64,7 +64,8 @@ pub struct Edit {
     pub description: Option<String>,
     pub status: Option<Status>,
     pub priority: Option<Priority>,
-    pub due: Option<When>,
+    /// As the caller wrote it, because it may count from the task's own.
+    pub due: Option<String>,
     pub area: Option<String>,
     pub repeat: Option<String>,
     /// The uid and the title, which stays with the task when the event is gone.
@@ -105,6 +106,8 @@ pub(super) struct Record {
     event: Option<(String, String)>,
     page_id: Option<String>,
     assignee: Option<String>,
+    /// Whether its assignee took it from another, which does not give them the right to hide it.
+    was_taken: bool,
     /// A caller's name.
     created_by: Option<String>,
     private: bool,
@@ -183,7 +186,27 @@ impl Record {
         self.audience().is_none_or(|emails| viewer.email().is_some_and(|email| emails.contains(&email)))
     }
 
-    pub fn apply(&mut self, edit: Edit, zone: &TimeZone) -> Result<()> {
+    /// Checks the viewer's edit of `earlier` against the rights that they had before it.
+    pub fn settle_rights(&mut self, earlier: &Self, viewer: &Viewer) -> Result<()> {
+        let is_viewer = |email: Option<&str>| email.is_some() && email == viewer.email();
+        let is_creator = is_viewer(earlier.creator_email());
+        let was_given_it = is_viewer(earlier.assignee.as_deref()) && !earlier.was_taken;
+        if self.private && !earlier.private && !is_creator && !was_given_it {
+            let problem = "only the person who made a task, or its assignee, can make it private, and not after \
+                           taking it from a colleague";
+            return Err(Error::field("private", problem));
+        }
+        if self.assignee != earlier.assignee {
+            self.was_taken = earlier.assignee.is_some() && is_viewer(self.assignee.as_deref());
+        }
+        if self.audience().is_some_and(|emails| emails.is_empty()) {
+            return Err(Error::field("clear", "nobody could see this private task without its assignee"));
+        }
+        Ok(())
+    }
+
+    /// Gives a warning where the result may not be what was meant.
+    pub fn apply(&mut self, edit: Edit, zone: &TimeZone) -> Result<Option<String>> {
         let today = time::now(zone).date();
         for field in &edit.clear {
             let is_also_set = match field {
@@ -208,22 +231,13 @@ impl Record {
         }
         self.description = edit.description.or(self.description.take());
         self.priority = edit.priority.unwrap_or(self.priority);
-        self.due = edit.due.or(self.due);
         self.area = edit.area.as_deref().and_then(text::non_empty).or(self.area.take());
         self.event = edit.event.or(self.event.take());
         self.page_id = edit.page_id.or(self.page_id.take());
         self.assignee = edit.assignee.or(self.assignee.take());
         self.private = edit.private.unwrap_or(self.private);
 
-        let is_rescheduled = edit.repeat.is_some() || edit.due.is_some();
-        if let Some(repeat) =
-            edit.repeat.or_else(|| Some(self.habit.as_ref()?.repeat.clone())).filter(|_| is_rescheduled)
-        {
-            let streak = self.habit.as_ref().map_or(0, |habit| habit.streak);
-            let (habit, due) = Habit::start(&repeat, self.due, edit.due.is_some(), today, streak, zone)
-                .map_err(|problem| Error::field("repeat", problem))?;
-            (self.habit, self.due) = (Some(habit), Some(due));
-        }
+        let warning = self.reschedule(edit.due.as_deref(), edit.repeat, zone)?;
         // Two edits in one millisecond must still differ, for undo to tell them apart.
         self.updated_at = time::now_millis().max(self.updated_at + 1);
         match (edit.status, &mut self.habit, self.due) {
@@ -241,7 +255,37 @@ impl Record {
             (Some(status), ..) => self.set_status(status),
             (None, ..) => {}
         }
-        Ok(())
+        Ok(warning.filter(|_| edit.status != Some(Status::Done)))
+    }
+
+    /// A new `due` alone moves one turn of a habit. With `repeat`, the habit starts afresh.
+    fn reschedule(&mut self, due: Option<&str>, mut repeat: Option<String>, zone: &TimeZone) -> Result<Option<String>> {
+        let (now, old, mut warning) = (time::now(zone), self.due, None);
+        if let Some(text) = due {
+            let phrase = Phrase { field: "due", text, zone };
+            let new = phrase.read_as_due(old)?;
+            self.due = Some(new);
+            if phrase.shape() == time::Shape::Clock && new.day(zone) < now.date() {
+                warning =
+                    Some(format!("the task kept its day, so it is still overdue; `today {text}` moves it to today"));
+            }
+            if let (Some(habit), Some(old), None) = (&mut self.habit, old, &repeat) {
+                if !habit.move_turn(old, new, zone) {
+                    repeat = Some(habit.repeat.clone());
+                } else if let Some(next) = habit.next_turn(new, now.date(), zone).filter(|_| new != old) {
+                    let next = next.label(zone);
+                    warning =
+                        Some(format!("only this turn moves, and the next is on {next}; give `repeat` too to move all"));
+                }
+            }
+        }
+        if let Some(repeat) = repeat {
+            let streak = self.habit.as_ref().map_or(0, |habit| habit.streak);
+            let (habit, due) = Habit::start(&repeat, self.due, due.is_some(), now.date(), streak, zone)
+                .map_err(|problem| Error::field("repeat", problem))?;
+            (self.habit, self.due) = (Some(habit), Some(due));
+        }
+        Ok(warning)
     }
 
     fn set_status(&mut self, status: Status) {

@@ -49,6 +49,7 @@ struct Step {
     id: Option<i64>,
     before: Option<Record>,
     after: Option<Record>,
+    warning: Option<String>,
 }
 
 /// Two long texts without most of their common beginning, so that clipping them does not hide how they differ.
@@ -129,19 +130,12 @@ impl Tasks {
         if let Some(id) = id.filter(|_| before.as_ref().is_some_and(|record| !record.is_open_to(&self.viewer))) {
             return Err(unknown(id));
         }
-        let edited = |mut record: Record, edit: Edit| {
-            let is_hidden = edit.private == Some(true);
-            record.apply(edit, &self.viewer.zone)?;
-            if is_hidden && !record.is_open_to(&self.viewer) {
-                return Err(Error::field(
-                    "private",
-                    "only the person who made a task, or its assignee, can make it private",
-                ));
-            }
-            if record.audience().is_some_and(|emails| emails.is_empty()) {
-                return Err(Error::field("clear", "nobody could see this private task without its assignee"));
-            }
-            Ok(Some(record))
+        let mut warning = None;
+        let mut edited = |mut record: Record, edit: Edit| {
+            let earlier = record.clone();
+            warning = record.apply(edit, &self.viewer.zone)?;
+            record.settle_rights(&earlier, &self.viewer)?;
+            Ok::<_, Error>(Some(record))
         };
         let after = match (request, &before) {
             (Request::Create(edit), _) => edited(Record::new(&actor.name), edit)?,
@@ -150,13 +144,15 @@ impl Tasks {
             (Request::Update(id, _) | Request::Delete(id), None) => return Err(unknown(id)),
             (Request::Revert(reversal), _) => reversal.apply(before.as_ref())?,
         };
-        Ok(Step { id, before, after })
+        Ok(Step { id, before, after, warning })
     }
 
     pub async fn preview(&self, actor: &Actor, requests: Vec<Request>) -> Result<Preview> {
         let (mut summaries, mut titles, mut texts) = (vec![], vec![], [vec![], vec![]]);
+        let mut warnings = vec![];
         for request in requests {
             let step = self.plan(actor, request, On::Pool(&self.db)).await?;
+            warnings.extend(step.warning.clone());
             summaries.push(step.describe(["Create", "Complete", "Update", "Delete"], &self.viewer.zone)?);
             titles.push(step.before.as_ref().map_or(step.record().title, |record| record.title.clone()));
             for (name, values) in step.fields(&self.viewer.zone)? {
@@ -166,7 +162,9 @@ impl Tasks {
             }
         }
         let [before, after] = texts.map(|lines| lines.join("\n"));
-        Ok(Preview::new(summaries.join(". "), Some(&titles.join(", "))).with_diff(&before, &after))
+        let mut preview = Preview::new(summaries.join(". "), Some(&titles.join(", ")));
+        preview.warnings = warnings;
+        Ok(preview.with_diff(&before, &after))
     }
 
     /// Carries out all the requests or none, as one change. Gives each task as it is, or as it was if it is gone.
@@ -193,7 +191,9 @@ impl Tasks {
             let mut reversal = Reversal::between(id, step.before.as_ref(), step.after.as_ref())?;
             reversal.shown = step.changed_fields(&self.viewer.zone)?;
             reversals.push(reversal);
-            tasks.push(step.record().show(id, &self.viewer.zone, true));
+            let mut task = step.record().show(id, &self.viewer.zone, true);
+            task.warnings.extend(step.warning);
+            tasks.push(task);
         }
         let ids: Vec<String> = tasks.iter().map(|task| task.id.to_string()).collect();
         let target = format!("{KIND}:{}", ids.join(","));

@@ -55,14 +55,29 @@ impl Hours {
             let problem = || Error::field("work_days", format!("{} is not a weekday such as `mon`", quote(name)));
             hours.days[place_of(weekday(&name.to_lowercase()).ok_or_else(problem)?)] = true;
         }
-        if let Some(end) = end.filter(|end| !end.starts_with('0') && !end.contains(char::is_alphabetic))
-            && hours.start.hour() <= 12
-            && (1..hours.start.hour()).contains(&hours.end.hour())
-        {
-            let problem = format!("`{end}` is ambiguous; write {end}pm, or {end}am for the next morning");
-            return Err(Error::field("work_end", problem));
+        let is_new = (hours.start, hours.end) != (self.start, self.end);
+        let says_morning = end.is_some_and(|end| end.contains(char::is_alphabetic));
+        if is_new && !says_morning && hours.is_likely_a_slip() {
+            let [from, to] = hours.edges();
+            let twelve_hour = |half: &str| hours.end.strftime("%-I:%M").to_string().replace(":00", "") + half;
+            let advice = match hours.end.hour() {
+                ..12 => format!("write {}, or {} for the next morning", twelve_hour("pm"), twelve_hour("am")),
+                _ => format!("give a later one, or {} for the next day", twelve_hour("pm")),
+            };
+            return Err(Error::field(
+                "work_end",
+                format!("{from} to {to} is ambiguous, as it runs overnight; {advice}"),
+            ));
         }
         Ok(hours)
+    }
+
+    /// Whether they run overnight in a way that no night shift does, as 09:00 to 05:00.
+    fn is_likely_a_slip(&self) -> bool {
+        const LONGEST_NIGHT_HOURS: i64 = 16;
+        let is_overnight = Time::midnight() < self.end && self.end < self.start;
+        let hours = 24 + self.end.duration_since(self.start).as_hours();
+        is_overnight && (self.start.hour() <= 12 && self.end.hour() > 0 || hours > LONGEST_NIGHT_HOURS)
     }
 
     /// The start and the end, such as `09:00`.

@@ -1,7 +1,7 @@
 //! Zones, days, instants and windows, as callers give them and as results show them.
 
 pub mod clock;
-mod event_times;
+mod edits;
 mod hours;
 mod labels;
 mod phrase;
@@ -9,6 +9,7 @@ pub mod recurrence;
 pub mod repeat;
 mod words;
 
+pub use edits::{Origin, Phrase, days_later};
 pub use hours::{Hours, Stretch};
 use jiff::{
     Timestamp, ToSpan, ZonedDateTime,
@@ -17,8 +18,8 @@ use jiff::{
     tz::{Offset, TimeZone},
 };
 pub use labels::{day_label, range_label};
-pub use phrase::resolve;
 use phrase::time_of_day;
+pub use phrase::{Shape, resolve};
 pub use words::weekday;
 
 use crate::{
@@ -140,6 +141,14 @@ pub fn now(zone: &TimeZone) -> ZonedDateTime {
     clock::now().to_zoned_datetime(zone.clone())
 }
 
+/// How long a window is whose end is not given.
+#[derive(Clone, Copy)]
+pub enum Length {
+    Days(i64),
+    /// The period that its start names, or so many days if that names none.
+    PeriodOr(i64),
+}
+
 /// `[from, to)` in seconds, and the zone in which dates and floating times are placed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Window {
@@ -163,13 +172,31 @@ impl Window {
         Self { from: from.start(zone), to: instant(last, zone), zone: zone.clone() }
     }
 
-    /// From the arguments `from` (default: `start`) and `to` (default: `days` later).
-    pub fn parse(range: [Option<&str>; 2], start: When, days: i64, zone: &TimeZone, max_years: u16) -> Result<Self> {
-        let from = range[0].map_or(Ok(start), |text| When::parse_nearest("from", text, zone))?;
-        let mut window = Self::days(from, days, zone);
+    /// The period that `text` names, such as `november` or `this afternoon`.
+    pub fn of_period(text: &str, zone: &TimeZone) -> Option<Self> {
+        phrase::stretch(text, &now(zone)).map(|(from, to)| Self { from, to, zone: zone.clone() })
+    }
+
+    /// From the arguments `from` (default: `start`) and `to` (default: as `length` says).
+    pub fn parse(
+        range: [Option<&str>; 2],
+        start: When,
+        length: Length,
+        zone: &TimeZone,
+        max_years: u16,
+    ) -> Result<Self> {
+        let period = range[0].and_then(|text| Self::of_period(text, zone));
+        let from = match (&period, range[0]) {
+            (Some(period), _) => When::At(period.from),
+            (None, Some(text)) => When::parse_nearest("from", text, zone)?,
+            (None, None) => start,
+        };
+        let mut window = match (period, length) {
+            (Some(period), Length::PeriodOr(_)) => period,
+            (_, Length::Days(days) | Length::PeriodOr(days)) => Self::days(from, days, zone),
+        };
         if let Some(text) = range[1] {
-            let to = phrase::resolve_end(text, window.from, &now(zone));
-            window.to = to.map_err(|problem| Error::field("to", problem))?.start(zone);
+            window.to = Phrase { field: "to", text, zone }.read(Origin::After(window.from))?.start(zone);
         }
         if window.to <= window.from {
             let [from, to] = [window.from, window.to].map(|seconds| rfc3339(seconds, zone));

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::{
-    calendar::{Event, FeedReport, FullEvent, NearMiss, Slot, Wanted, Which},
+    calendar::{Event, FeedReport, FullEvent, Naming, NearMiss, Slot, Wanted, Which},
     changes::Preview,
     error::{Error, Result},
     registry::{Context, to_output},
     tasks::{Filter, Task},
-    time::{self, When, Window},
+    time::{self, Length, When, Window},
 };
 
 /// List calendar events in a window, with repeating events expanded. By default, seven days from the start of today.
@@ -21,7 +21,7 @@ pub struct List {
     /// The window's length when `to` is not given. Default 7.
     #[schemars(range(min = 1))]
     days: Option<i64>,
-    /// Start: a date, RFC 3339, or a phrase such as `tomorrow 9am`.
+    /// Start: a date, RFC 3339 or a phrase. Alone, a period such as `november` or `this afternoon` covers itself.
     from: Option<String>,
     /// End, not included. A date means its first moment.
     to: Option<String>,
@@ -53,7 +53,8 @@ pub async fn list(cx: Context, args: List) -> Result<Events> {
     let zone = cx.zone(args.timezone.as_deref())?;
     let range = [args.from.as_deref(), args.to.as_deref()];
     let today = When::Day(time::now(&zone).date());
-    let window = Window::parse(range, today, args.days.unwrap_or(7), &zone, cx.limits().window_years)?;
+    let length = args.days.map_or(Length::PeriodOr(7), Length::Days);
+    let window = Window::parse(range, today, length, &zone, cx.limits().window_years)?;
     let page =
         cx.calendar.list(&window, args.feed.as_slice(), args.limit.unwrap_or(50), args.cursor.as_deref()).await?;
     let [from, to] = [window.from, window.to].map(|edge| Some(time::rfc3339(edge, &zone)));
@@ -65,7 +66,7 @@ pub async fn list(cx: Context, args: List) -> Result<Events> {
 pub struct Get {
     /// From `list_events` or `search_events`.
     uid: String,
-    /// Which occurrence of a series: its `start` or its day. They can differ in agenda and people. Default: the next.
+    /// Which occurrence of a series: its `start`, day or `occurrence_id`. They can differ in agenda and people. Default: the next.
     start: Option<String>,
     /// Which feed, when several have the uid.
     feed: Option<String>,
@@ -81,7 +82,7 @@ pub struct EventWithTasks {
 
 pub async fn get(cx: Context, args: Get) -> Result<EventWithTasks> {
     let which = match &args.start {
-        Some(text) => Which::Starting(When::parse_nearest("start", text, &cx.zone)?),
+        Some(text) => Which::Named(Naming::parse("start", text, &cx.zone)?),
         None => Which::Nearest(time::now_millis() / 1000),
     };
     let event = cx.calendar.find("uid", &args.uid, args.feed.as_slice(), which, &cx.zone).await?;
@@ -106,26 +107,22 @@ pub struct Search {
 }
 
 pub async fn search(cx: Context, args: Search) -> Result<Events> {
-    let edge = |field, text: &Option<String>| {
-        text.as_ref()
-            .map(|text| Ok::<_, Error>(When::parse_nearest(field, text, &cx.zone)?.start(&cx.zone)))
-            .transpose()
-    };
-    let from = edge("from", &args.from)?;
-    let to = edge("to", &args.to)?;
-    let window = match from.and(to) {
-        Some(_) => Window::parse(
-            [args.from.as_deref(), args.to.as_deref()],
-            When::At(0),
-            0,
-            &cx.zone,
-            cx.limits().window_years,
-        )?,
-        None => Window { from: from.unwrap_or(time::EARLIEST), to: to.unwrap_or(time::LATEST), zone: cx.zone.clone() },
+    let (range, zone) = ([args.from.as_deref(), args.to.as_deref()], &cx.zone);
+    let edge = |field, text| Ok::<_, Error>(When::parse_nearest(field, text, zone)?.start(zone));
+    let always = Window::all_time(zone);
+    let window = match range {
+        [None, None] => always,
+        [None, Some(to)] => Window { to: edge("to", to)?, ..always },
+        [Some(from), None] => match Window::of_period(from, zone) {
+            Some(period) => period,
+            None => Window { from: edge("from", from)?, ..always },
+        },
+        [Some(_), Some(_)] => Window::parse(range, When::At(0), Length::Days(0), zone, cx.limits().window_years)?,
     };
     let (events, has_more, mut warnings) = cx.calendar.search(&args.query, &window, args.limit.unwrap_or(20)).await?;
     warnings.extend(has_more.then(|| "more events match; add words, narrow the window or raise `limit`".to_owned()));
-    let [from, to] = [from, to.and(Some(window.to))].map(|edge| edge.map(|edge| time::rfc3339(edge, &cx.zone)));
+    let from = (window.from > time::EARLIEST).then(|| time::rfc3339(window.from, zone));
+    let to = (window.to < time::LATEST).then(|| time::rfc3339(window.to, zone));
     Ok(Events { from, to, events: to_output(&events)?.into(), next_cursor: None, warnings })
 }
 
@@ -137,7 +134,7 @@ pub struct FreeTime {
     duration_minutes: i64,
     /// A date, RFC 3339 or a phrase. Default: now.
     from: Option<String>,
-    /// End, not included. Default: seven days after `from`.
+    /// End, not included. Default: the end of the period that `from` names, or seven days on.
     to: Option<String>,
     /// Others who must be free too, each in their own working hours: emails or names.
     #[serde(default)]
@@ -178,7 +175,8 @@ pub struct Slots {
 pub async fn free_time(cx: Context, args: FreeTime) -> Result<Slots> {
     let zone = cx.zone(args.timezone.as_deref())?;
     let soon = When::At((time::now_millis() / 300_000 + 1) * 300);
-    let window = Window::parse([args.from.as_deref(), args.to.as_deref()], soon, 7, &zone, cx.limits().window_years)?;
+    let range = [args.from.as_deref(), args.to.as_deref()];
+    let window = Window::parse(range, soon, Length::PeriodOr(7), &zone, cx.limits().window_years)?;
     let hours = cx.viewer.hours().with(args.work_start.as_deref(), args.work_end.as_deref(), &args.work_days)?;
     let has_hours = args.work_start.is_some() || args.work_end.is_some() || !args.work_days.is_empty();
     let mut people = vec![];

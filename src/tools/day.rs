@@ -8,12 +8,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    calendar::{self, Clash, Event, Placed, Which},
+    calendar::{self, Clash, Event, Naming, Placed, Which},
     error::Result,
     registry::Context,
     tasks::Task,
     text,
-    time::{self, When, Window},
+    time::{self, Origin, Phrase, When, Window},
     wiki::{Found, Wiki},
 };
 
@@ -126,7 +126,7 @@ pub async fn briefing(cx: Context, args: GetBriefing) -> Result<Briefing> {
 }
 
 async fn related(cx: &Context, wiki: &Arc<Wiki>, event: &Event) -> Result<Vec<Found>> {
-    let which = Which::Starting(When::parse("start", &event.start, &cx.zone)?);
+    let which = Which::Named(Naming::parse("start", event.occurrence_id.as_ref().unwrap_or(&event.start), &cx.zone)?);
     let full = cx.calendar.find("uid", &event.uid, std::slice::from_ref(&event.feed), which, &cx.zone).await;
     let description = full.ok().and_then(|full| full.description);
     let details: Vec<&str> =
@@ -138,6 +138,8 @@ async fn related(cx: &Context, wiki: &Arc<Wiki>, event: &Event) -> Result<Vec<Fo
 #[derive(Deserialize, JsonSchema)]
 pub struct Resolve {
     text: Option<String>,
+    /// The day to count from, such as that of some notes. Default: now.
+    relative_to: Option<String>,
     /// IANA zone. Default: the user's.
     timezone: Option<String>,
 }
@@ -153,7 +155,11 @@ pub struct Resolved {
 
 pub async fn resolve(cx: Context, args: Resolve) -> Result<Resolved> {
     let zone = cx.zone(args.timezone.as_deref())?;
-    let when = When::parse("text", args.text.as_deref().unwrap_or("now"), &zone)?;
+    let origin = match &args.relative_to {
+        Some(text) => Origin::At(When::parse_nearest("relative_to", text, &zone)?),
+        None => Origin::Now,
+    };
+    let when = Phrase { field: "text", text: args.text.as_deref().unwrap_or("now"), zone: &zone }.read(origin)?;
     Ok(Resolved {
         value: when.value(&zone),
         all_day: matches!(when, When::Day(_)),

@@ -8,10 +8,10 @@ use crate::{
     calendar::{Booked, Occasion, Request, Scope, Wishes},
     changes::Preview,
     error::{Error, Result},
-    ical::write::{Fields, Guest, Repeat},
+    ical::write::{Fields, Guest},
     people,
     registry::Context,
-    text, time,
+    text,
 };
 
 /// The arguments that creating and updating share.
@@ -19,9 +19,12 @@ use crate::{
 struct Details {
     /// Not included. Or give `duration_minutes`.
     end: Option<String>,
+    /// Of an all-day event, included.
+    last_day: Option<String>,
     #[schemars(range(min = 1, max = 527040))]
     duration_minutes: Option<i64>,
-    /// IANA zone of the times given. Default: the user's.
+    all_day: Option<bool>,
+    /// IANA zone of the times given, by which a series then repeats. Default: the user's.
     timezone: Option<String>,
     #[schemars(length(max = 500))]
     location: Option<String>,
@@ -29,7 +32,7 @@ struct Details {
     description: Option<String>,
     /// The whole list: emails, or colleagues' names.
     attendees: Option<Vec<String>>,
-    /// Such as `weekly`, `every 2 weeks on friday`, or an RRULE, which can have COUNT or UNTIL.
+    /// Such as `every 2 weeks on friday`, `weekly until 30 july`, `daily for 6 weeks`, or an RRULE.
     repeat: Option<String>,
     /// Before the start.
     #[schemars(range(min = 0, max = 40320))]
@@ -55,7 +58,7 @@ struct Which {
     uid: String,
     /// When several have the uid.
     feed: Option<String>,
-    /// Of a series: one's start or day. Alone, it means `this`.
+    /// Of a series: one's start, day or `occurrence_id`. Alone, it means `this`.
     occurrence: Option<String>,
     /// A series needs this or `occurrence`. Ask the user if unsure.
     scope: Option<Scope>,
@@ -87,7 +90,8 @@ pub struct Update {
     which: Which,
     #[schemars(length(max = 1000))]
     title: Option<String>,
-    /// The new start of `occurrence`, or without one, of a series' very first. Alone, it keeps the length.
+    /// The new start of `occurrence`, or without one, of a series' very first. It keeps the length; `4pm` keeps the
+    /// day, and `friday` the time.
     start: Option<String>,
     #[serde(flatten)]
     details: Details,
@@ -134,8 +138,6 @@ impl Details {
             None | Some([]) => None,
             Some(names) => Some(guests(cx, names).await?),
         };
-        let rule = self.repeat.as_deref().map(time::repeat::read).transpose();
-        let rule = rule.map_err(|problem| Error::field("repeat", problem))?;
         let given = |text: Option<String>| text.as_deref().and_then(text::non_empty).map(Some);
         let fields = Fields {
             title: title.map(|title| text::title(&text::printable(&text::one_line(title)))).transpose()?,
@@ -145,8 +147,16 @@ impl Details {
             reminder_minutes: self.reminder_minutes.map(Some),
             response: None,
         };
-        let repeat = rule.map_or(Repeat::AsBefore, |rule| Repeat::By(rule.into()));
-        let wishes = Wishes { fields, start, end: self.end, minutes: self.duration_minutes, repeat };
+        let wishes = Wishes {
+            fields,
+            start,
+            end: self.end,
+            last_day: self.last_day,
+            minutes: self.duration_minutes,
+            all_day: self.all_day,
+            is_zone_stated: self.timezone.is_some(),
+            repeat: self.repeat.map(Some),
+        };
         Ok((wishes, cx.zone(self.timezone.as_deref())?))
     }
 }
@@ -170,7 +180,7 @@ async fn change(cx: &Context, args: Update) -> Result<(Request<'static>, TimeZon
             Clearable::Description => fields.description.replace(None).flatten().is_some(),
             Clearable::Attendees => fields.attendees.replace(vec![]).is_some_and(|guests| !guests.is_empty()),
             Clearable::ReminderMinutes => fields.reminder_minutes.replace(None).flatten().is_some(),
-            Clearable::Repeat => matches!(std::mem::replace(&mut wishes.repeat, Repeat::Never), Repeat::By(_)),
+            Clearable::Repeat => wishes.repeat.replace(None).flatten().is_some(),
         };
         if has_a_value {
             return Err(Error::field("clear", format!("`{}` is both given and cleared", <&str>::from(field))));

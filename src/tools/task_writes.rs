@@ -10,7 +10,7 @@ use crate::{
     error::{Error, Kind, Result},
     registry::Context,
     tasks::{Edit, Field, Priority, Request, Status, Task},
-    time::{self, When},
+    time::{self, Phrase, When},
 };
 
 /// The fields that creating and updating share.
@@ -63,19 +63,25 @@ impl Checked {
     async fn write_one(self, cx: &Context) -> Result<Task> {
         let Batch { mut tasks, change_id, warnings } = self.write_all(cx).await?;
         let mut task = tasks.pop().ok_or_else(|| Error::internal("a write gave no task"))?;
-        (task.change_id, task.warnings) = (change_id, warnings);
+        task.change_id = change_id;
+        task.warnings.extend(warnings);
         Ok(task)
     }
 
     /// With `pins_due`, the call has one `due`, which is fixed at what it means now.
     async fn preview(self, cx: &Context, pins_due: bool) -> Result<Preview> {
-        let due = match self.requests.first() {
-            Some(Request::Create(edit) | Request::Update(_, edit)) if pins_due => edit.due,
+        let due = match self.requests.first().filter(|_| pins_due) {
+            Some(Request::Create(Edit { due: Some(text), .. })) => {
+                Some(When::parse("due", text, &cx.zone)?.value(&cx.zone))
+            }
+            Some(Request::Update(_, Edit { due: Some(text), .. })) => {
+                Phrase { field: "due", text, zone: &cx.zone }.pinned(When::parse("due", text, &cx.zone)?)
+            }
             _ => None,
         };
         let mut preview = cx.tasks.preview(&cx.actor, self.requests).await?;
         preview.warnings.extend(self.warnings);
-        Ok(due.into_iter().fold(preview, |preview, due| preview.pin("due", due.value(&cx.zone))))
+        Ok(due.into_iter().fold(preview, |preview, due| preview.pin("due", due)))
     }
 }
 
@@ -109,9 +115,10 @@ async fn event_title(cx: &Context, uid: &str) -> Result<String> {
 
 impl Fields {
     async fn check(self, cx: &Context, warnings: &mut Vec<String>) -> Result<Edit> {
-        let Self { description, priority, area, repeat, private, .. } = self;
-        let mut edit = Edit { description, priority, area, repeat, private, ..Edit::default() };
-        edit.due = self.due.map(|text| When::parse("due", &text, &cx.zone)).transpose()?;
+        let Self { description, priority, due, area, repeat, private, .. } = self;
+        // It is read again when the task is at hand. An error here can still say which item of a list has it.
+        due.as_ref().map(|text| When::parse("due", text, &cx.zone)).transpose()?;
+        let mut edit = Edit { description, priority, due, area, repeat, private, ..Edit::default() };
         if let Some(uid) = self.event_uid {
             let title = event_title(cx, &uid).await?;
             edit.event = Some((uid, title));
@@ -212,7 +219,8 @@ impl Changes {
     }
 }
 
-/// Change the given fields of a task. Marking a habit `done` logs today and moves `due` on.
+/// Change the given fields of a task. A time alone keeps the due day, and a day in words the time. Marking a habit
+/// `done` logs today and moves `due` on.
 #[derive(Deserialize, JsonSchema)]
 pub struct Update {
     id: i64,

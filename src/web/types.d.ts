@@ -47,6 +47,7 @@ interface CalendarEvent {
   start: string;
   end: string;
   all_day: boolean;
+  occurrence_id?: string;
   busy: boolean;
   response?: string;
   attendee_count?: number;

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     booking::{create, file, undo, update},
+    booking_table::Time,
     support::{Daemon, Home},
 };
 
@@ -26,9 +27,9 @@ for text in json.load(sys.stdin):
 
 #[derive(Clone)]
 struct Occurrence {
-    /// The start that its series gives it, and the one that it has.
-    usual: DateTime,
-    start: DateTime,
+    /// The time that its series gives it, and the one that it has.
+    usual: Time,
+    own: Time,
     title: String,
 }
 
@@ -53,10 +54,11 @@ impl Model {
 
     fn expected(&self) -> Vec<String> {
         let line = |occurrence: &Occurrence| {
-            let (day, second) = (occurrence.start.date(), occurrence.start.instant_in(self.zone).as_second());
+            let Time { start, end, .. } = occurrence.own;
+            let first = start.instant_in(self.zone).as_second();
             match self.is_all_day {
-                true => format!("{day} {} {}", day.tomorrow().unwrap(), occurrence.title),
-                false => format!("{second} {} {}", second + 45 * 60, occurrence.title),
+                true => format!("{} {} {}", start.date(), end.date(), occurrence.title),
+                false => format!("{first} {} {}", first + occurrence.own.length().as_secs(), occurrence.title),
             }
         };
         sorted(self.series.iter().flat_map(|series| &series.occurrences).map(line).collect())
@@ -117,26 +119,70 @@ async fn begin(daemon: &Daemon, rng: &mut Rng) -> Model {
     let end = if rng.bool() { "COUNT=14".to_owned() } else { format!("UNTIL={}", starts[13].strftime("%Y%m%d")) };
     let wish = json!({ "title": "First", "start": model.argument(first), "timezone": model.zone,
         "repeat": format!("{rule};{end}"), "duration_minutes": if model.is_all_day { 1440 } else { 45 } });
-    let occurrences =
-        starts.into_iter().map(|start| Occurrence { usual: start, start, title: "First".to_owned() }).collect();
+    let time = |start: DateTime| if model.is_all_day { Time::days(start.date(), 1) } else { Time::timed(start, 45) };
+    let occurrences = starts.into_iter().map(time).map(|own| Occurrence { usual: own, own, title: "First".to_owned() });
+    let occurrences = occurrences.collect();
     model.series.push(Series { uid: create(daemon, wish).await["uid"].take(), title: "First".to_owned(), occurrences });
     model
 }
 
-/// Makes one edit in both. Gives false if the dice chose one that has no single meaning.
+/// One of the ways of giving a time: its arguments, and what it makes of any time.
+fn way(rng: &mut Rng, model: &Model, own: Time) -> (Value, Box<dyn Fn(Time) -> Time>) {
+    let (days, hour, quarters) = (rng.i64(-2..=2), rng.i8(8..17), rng.i64(1..9));
+    let day = own.start.date() + days.days();
+    let length = if model.is_all_day { (quarters % 3 + 1).days() } else { (quarters * 15).minutes() };
+    let lasting = Box::new(move |old: Time| Time { end: old.start + length, ..old });
+    match (rng.u8(..6), model.is_all_day) {
+        (0, _) => (json!({ "start": day.strftime("%a %-d %B %Y").to_string() }), Box::new(move |old| old.on(day))),
+        (1, _) => {
+            let phrase = format!("{} days {}", days.abs(), if days < 0 { "earlier" } else { "later" });
+            (json!({ "start": phrase }), Box::new(move |old| old.starting(old.start + days.days())))
+        }
+        (2, false) => (
+            json!({ "start": format!("{hour}:00") }),
+            Box::new(move |old| old.starting(old.start.date().at(hour, 0, 0, 0))),
+        ),
+        (3, false) => (json!({ "end": (own.start + length).strftime("%-I:%M%P").to_string() }), lasting),
+        (2 | 3, true) => (json!({ "last_day": (own.start + length - 1.day()).date() }), lasting),
+        _ => {
+            let start = day.at(if model.is_all_day { 0 } else { hour }, 0, 0, 0);
+            (json!({ "start": model.argument(start) }), Box::new(move |old| old.starting(start)))
+        }
+    }
+}
+
+/// What names an occurrence: its start, or where others start then too, the id with which it is listed.
+async fn name(daemon: &Daemon, model: &Model, series: &Series, named: &Occurrence) -> Value {
+    let start = model.argument(named.own.start);
+    let mut twins: Vec<&Occurrence> = series.occurrences.iter().filter(|it| it.own.start == named.own.start).collect();
+    twins.retain(|twin| twin.own.start != twin.usual.start);
+    let Some(place) = twins.iter().position(|twin| twin.usual == named.usual) else { return start.into() };
+    let listed = daemon.call("list_events", json!({ "from": start, "days": 1, "timezone": model.zone })).await.ok();
+    let is_twin = |event: &&Value| {
+        event["uid"] == series.uid && event["start"].as_str().unwrap().parse().ok() == Some(named.own.start)
+    };
+    let mut ids: Vec<&str> = listed["events"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(is_twin)
+        .filter_map(|it| it["occurrence_id"].as_str())
+        .collect();
+    ids.sort_unstable();
+    ids[place].into()
+}
+
+/// Makes one edit in both. Gives false if it changed nothing.
 async fn edit(daemon: &Daemon, rng: &mut Rng, model: &mut Model, title: String) -> bool {
     let which = rng.usize(..model.series.len());
     let mut series = model.series[which].clone();
     let at = rng.usize(..series.occurrences.len());
     let named = series.occurrences[at].clone();
     let scope = ["this", "following", "all"][rng.usize(..3)];
-    let mut arguments = json!({ "uid": series.uid, "occurrence": model.argument(named.start), "scope": scope });
-    let kind = rng.u8(..5);
-    let hour = if model.is_all_day { 12 } else { rng.i8(8..17) };
-    let start = (named.start.date() + rng.i64(-2..=2).days()).at(hour, 0, 0, 0);
-    let is_ambiguous = series.occurrences.iter().filter(|other| other.start == named.start).count() > 1;
-    let is_idle = kind > 2 && (start == named.start || start == named.usual);
-    if is_ambiguous || is_idle || kind == 0 && (scope == "all" || series.occurrences.len() == 1) {
+    let occurrence = name(daemon, model, &series, &named).await;
+    let mut arguments = json!({ "uid": series.uid, "occurrence": occurrence, "scope": scope });
+    let kind = rng.u8(..7);
+    if kind == 0 && (scope == "all" || series.occurrences.len() == 1) {
         return false;
     }
 
@@ -164,15 +210,21 @@ async fn edit(daemon: &Daemon, rng: &mut Rng, model: &mut Model, title: String) 
             update(daemon, &series.uid, arguments.clone()).await
         }
         _ => {
-            let by = start.duration_since(named.usual);
+            let (times, change) = way(rng, model, named.own);
+            let wanted = change(named.usual);
+            let by = wanted.start.duration_since(named.usual.start);
             for occurrence in series.occurrences[part].iter_mut().filter(|_| scope != "this") {
-                if occurrence.start == occurrence.usual {
-                    occurrence.start += by;
+                let usual = wanted.starting(occurrence.usual.start + by);
+                if occurrence.own == occurrence.usual {
+                    occurrence.own = usual;
+                } else if occurrence.own.start == occurrence.usual.start {
+                    occurrence.own = occurrence.own.starting(usual.start);
                 }
-                occurrence.usual += by;
+                occurrence.usual = usual;
             }
-            series.occurrences[at].start = start;
-            arguments["start"] = model.argument(start).into();
+            series.occurrences[at].own = change(named.own);
+            arguments.as_object_mut().unwrap().extend(times.as_object().unwrap().clone());
+            arguments["timezone"] = model.zone.into();
             update(daemon, &series.uid, arguments.clone()).await
         }
     };
@@ -213,12 +265,12 @@ pub async fn run(daemon: &Daemon, seeds: RangeInclusive<u64>, asks_the_peer: boo
 #[tokio::test]
 async fn random_edits_match_a_simple_model() {
     let home = Home::new().await;
-    run(&home.serve().await, 1..=30, false).await;
+    run(&home.serve().await, 1..=40, false).await;
 }
 
 #[tokio::test]
 #[ignore = "needs recurring-ical-events"]
 async fn an_independent_reader_agrees_on_what_was_written() {
     let home = Home::new().await;
-    run(&home.serve().await, 31..=55, true).await;
+    run(&home.serve().await, 41..=65, true).await;
 }

@@ -3,11 +3,14 @@
 //! A request is drafted against the stored object, as a record of each object's text before and after. That one record
 //! is what a preview shows, what is sent, what the change log keeps, and what an undo reverses.
 
+mod choose;
 mod deliver;
 mod draft;
 mod record;
 mod result;
 mod timing;
+mod update;
+mod words;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
@@ -22,7 +25,7 @@ use super::{Calendar, Feed};
 use crate::{
     changes::{self, Actor, Change, Preview, Status},
     error::{Kind, Result},
-    ical::write::{Fields, Repeat},
+    ical::write::Fields,
 };
 
 /// The kind of a change's target. Its key is the feed's id.
@@ -50,8 +53,13 @@ pub struct Wishes {
     pub fields: Fields,
     pub start: Option<String>,
     pub end: Option<String>,
+    pub last_day: Option<String>,
     pub minutes: Option<i64>,
-    pub repeat: Repeat,
+    pub all_day: Option<bool>,
+    /// Whether the caller named the zone of these times. A series then repeats by its clock.
+    pub is_zone_stated: bool,
+    /// `Some(None)` ends the repeats.
+    pub repeat: Option<Option<String>>,
 }
 
 pub enum Request<'a> {

@@ -19,6 +19,9 @@ pub struct Record {
     /// The instant from which the change bears on the event, and that occurrence's start before the change.
     pub from: i64,
     pub was_from: i64,
+    /// The key of that occurrence, which tells it from another that starts then.
+    #[serde(default)]
+    pub key: Option<i64>,
     /// Whether it bears on that one occurrence alone.
     pub is_one_occurrence: bool,
     /// Whether it takes the occurrence at `from` away.

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::record::{Record, Step};
 use crate::{
-    calendar::{Calendar, Clash, Feed, FullEvent, Placed, clashes::clashes_of},
+    calendar::{Calendar, Clash, Feed, FullEvent, Naming, Placed, Which, clashes::clashes_of},
     error::Result,
     ical::write::{Object, invitations},
     time::{self, DAY, Window},
@@ -66,7 +66,9 @@ impl Calendar {
         let open = |body: &Option<String>| Object::open(body.as_ref()?, &setting).ok().flatten();
         let step = record.steps.first();
         let object = step.and_then(|step| open(&step.after).filter(|_| !record.removes).or_else(|| open(&step.before)));
-        let event = object.as_ref().and_then(|object| self.show_from(feed, &object.series, record.from, zone));
+        let show = |which: Which| self.show(feed, &object.as_ref()?.series, which, zone);
+        let named = record.key.and_then(|key| show(Which::Named(Naming::Key(key))));
+        let event = named.or_else(|| show(Which::Nearest(record.from)));
         let Some((object, mut event)) = object.zip(event) else {
             let problem = "the change was made, but the event now has no occurrence to show; `undo` takes it back";
             return Err(crate::error::Kind::Conflict.error(problem).unsure());

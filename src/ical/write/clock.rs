@@ -22,6 +22,8 @@ pub struct Clock {
     pub form: Form,
     /// The zone in which its wall-clock times are read.
     pub zone: TimeZone,
+    /// The clock of the event's end, where that is another, as for a flight.
+    pub of_the_end: Option<Box<Clock>>,
 }
 
 pub fn wall_text(wall: i64) -> String {
@@ -33,19 +35,23 @@ pub fn utc_text(instant: i64) -> String {
 }
 
 impl Clock {
+    pub fn new(form: Form, zone: TimeZone) -> Self {
+        Self { form, zone, of_the_end: None }
+    }
+
     pub fn days() -> Self {
-        Self { form: Form::Day, zone: TimeZone::UTC }
+        Self::new(Form::Day, TimeZone::UTC)
     }
 
     pub fn utc() -> Self {
-        Self { form: Form::Utc, zone: TimeZone::UTC }
+        Self::new(Form::Utc, TimeZone::UTC)
     }
 
     /// For new times in `zone`. One that has no name can only be written as UTC.
     pub fn of_zone(zone: &TimeZone) -> Self {
         match zone.iana_name() {
             None | Some("UTC" | "Etc/UTC") => Self::utc(),
-            Some(name) => Self { form: Form::Zoned(name.to_owned()), zone: zone.clone() },
+            Some(name) => Self::new(Form::Zoned(name.to_owned()), zone.clone()),
         }
     }
 
@@ -107,14 +113,7 @@ impl Clock {
 
     /// Sets when `event` starts and ends. One that states a DURATION goes on doing so.
     pub fn set_span(&self, event: &mut Node, span: Span) {
-        let set = |event: &mut Node, name: &str, number: i64| {
-            if self.can_write(span.frame, number) {
-                self.set(event, name, self.wall(span.frame, number));
-            } else {
-                Self::utc().set(event, name, number);
-            }
-        };
-        set(event, "DTSTART", span.start);
+        self.set_exactly(event, "DTSTART", span.frame, span.start);
         let length = span.end - span.start;
         if length == 0 {
             event.remove("DTEND");
@@ -123,7 +122,15 @@ impl Clock {
             event.set("DURATION", &if self.is_day() { format!("P{}D", length / DAY) } else { duration_text(length) });
         } else {
             event.remove("DURATION");
-            set(event, "DTEND", span.end);
+            self.of_the_end.as_deref().unwrap_or(self).set_exactly(event, "DTEND", span.frame, span.end);
+        }
+    }
+
+    fn set_exactly(&self, event: &mut Node, name: &str, frame: Frame, number: i64) {
+        if self.can_write(frame, number) {
+            self.set(event, name, self.wall(frame, number));
+        } else {
+            Self::utc().set(event, name, number);
         }
     }
 }

@@ -138,8 +138,14 @@ fn set_attendees(event: &mut Node, guests: &[Guest], series: Option<&Node>, owne
     let mut staying: Vec<String> = guests.iter().map(|guest| guest.email.clone()).collect();
     staying.extend(event.get("ORGANIZER").map(addresses).unwrap_or_default());
     staying.extend_from_slice(owner);
-    let is_own_guest = |line: &Line| series.is_some_and(|series| !lists(series, &addresses(line)));
-    event.lines.retain(|line| !line.is("ATTENDEE") || is_among(line, &staying) || is_own_guest(line));
+    let is_own_guest = |line: &Line| {
+        let is_it = |other: &Line| other.value() == line.value() || is_among(other, &addresses(line));
+        series.is_some_and(|series| !series.all("ATTENDEE").any(is_it))
+    };
+    // A room may have no email, so no list can name it. It goes only when everybody is taken off.
+    let cannot_be_named = |line: &Line| !guests.is_empty() && addresses(line).is_empty();
+    let stays = |line: &Line| is_among(line, &staying) || is_own_guest(line) || cannot_be_named(line);
+    event.lines.retain(|line| !line.is("ATTENDEE") || stays(line));
 
     if let Some(email) = owner.first().filter(|_| !guests.is_empty() && !event.has("ORGANIZER")) {
         let organizer = Guest { email: email.clone(), name: None };

@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 
 use super::{
     clock::{Clock, Form},
-    node::Node,
+    node::{Line, Node},
     vtimezone::vtimezone,
 };
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
         read::header::Header,
         series::Master,
     },
-    time::{DAY, Window},
+    time::{self, DAY, Window},
 };
 
 /// Whose calendar an object is in, and who is editing it.
@@ -60,9 +60,14 @@ impl Object {
         Ok(reading.series.pop().map(open))
     }
 
+    /// Another object of the same calendar.
+    pub fn reopen(&self, body: &str) -> Result<Option<Self>> {
+        Self::open(body, &self.setting)
+    }
+
     /// The same object with other lines.
     pub(super) fn with(&self, calendar: &Node) -> Result<Option<Self>> {
-        let object = Self::open(&calendar.render(), &self.setting)?;
+        let object = self.reopen(&calendar.render())?;
         Ok(object.filter(|object| object.first_occurrences(1).len() == 1 || object.is_incomplete))
     }
 
@@ -124,20 +129,42 @@ impl Object {
             return Ok(Clock::days());
         }
         let start = event.get("DTSTART").or_else(|| event.get("RECURRENCE-ID"));
-        let moment = start.and_then(|start| Moment::parse(start.value()));
-        let mut header = Header::read(self.body.as_bytes(), UTF_8).map_err(Error::internal)?;
+        let clock = start.and_then(|start| self.clock_of_line(start)).filter(|clock| !clock.is_day());
+        let mut clock =
+            clock.ok_or_else(|| beyond_us("its start is written in a way that the standard does not have"))?;
+        let end = event.get("DTEND").and_then(|end| self.clock_of_line(end));
+        clock.of_the_end = end.filter(|end| matches!(end.form, Form::Zoned(_)) && end.form != clock.form).map(Box::new);
+        Ok(clock)
+    }
+
+    fn clock_of_line(&self, line: &Line) -> Option<Clock> {
+        let mut header = Header::read(self.body.as_bytes(), UTF_8).ok()?;
         let feed_zone = header.origin(self.setting.feed_zone.as_ref()).zone;
         let floating_zone = feed_zone.as_ref().map_or(&self.setting.zone, |zone| zone.rules()).clone();
-        let zone_name = start.and_then(|start| start.param("TZID")).filter(|name| !name.is_empty());
-        match (moment.map(|moment| moment.clock), zone_name) {
-            (Some(entry::Clock::Utc), _) => Ok(Clock::utc()),
-            (Some(entry::Clock::Floating), None) => Ok(Clock { form: Form::Floating, zone: floating_zone }),
-            (Some(entry::Clock::Floating), Some(name)) => {
+        match (Moment::parse(line.value())?.clock, line.param("TZID").filter(|name| !name.is_empty())) {
+            (entry::Clock::Day, _) => Some(Clock::days()),
+            (entry::Clock::Utc, _) => Some(Clock::utc()),
+            (entry::Clock::Floating, None) => Some(Clock::new(Form::Floating, floating_zone)),
+            (entry::Clock::Floating, Some(name)) => {
                 let zone = header.zones.get(name).map_or(floating_zone, |zone| zone.rules().clone());
-                Ok(Clock { form: Form::Zoned(name.to_owned()), zone })
+                Some(Clock::new(Form::Zoned(name.to_owned()), zone))
             }
-            _ => Err(beyond_us("its start is written in a way that the standard does not have")),
+            (entry::Clock::Zoned(_), _) => None,
         }
+    }
+
+    /// The instant at which `event` starts. A day starts at the caller's midnight.
+    pub(super) fn start_of(&self, event: &Node) -> Option<i64> {
+        let line = event.get("DTSTART")?;
+        let (clock, wall) = (self.clock_of_line(line)?, Moment::parse(line.value())?.wall);
+        Some(if clock.is_day() { time::instant(time::wall(wall), &self.setting.zone) } else { clock.instant(wall) })
+    }
+
+    /// The zone by whose clock a timed series repeats.
+    pub fn series_zone(&self) -> Option<TimeZone> {
+        let (master, place) = self.master().ok()?;
+        let clock = self.clock_of(&self.calendar.children[place], master.frame).ok()?;
+        (!clock.is_day()).then_some(clock.zone)
     }
 
     /// The clock for an event that is to start in `frame`. It keeps its own, unless it gains or loses its time of day.

@@ -1,6 +1,6 @@
 //! Gives a whole series other times or another rule. Its exceptions follow.
 
-use std::ops::ControlFlow;
+use std::{collections::HashSet, ops::ControlFlow};
 
 use super::{
     Edit, Repeat,
@@ -8,6 +8,7 @@ use super::{
     exceptions::Exceptions,
     node::Node,
     object::{Object, beyond_us, define_zone, nominal_wall},
+    removal::Removal,
     rule,
 };
 use crate::{
@@ -51,7 +52,7 @@ pub fn only_rule<'a>(master: &Master, event: &'a Node) -> Result<Option<OnlyRule
 }
 
 /// How the instances of a series move.
-struct Move<'a> {
+pub(super) struct Move<'a> {
     master: &'a Master,
     old_clock: Clock,
     new_clock: Clock,
@@ -84,37 +85,73 @@ impl Move<'_> {
     }
 }
 
+/// How a new rule differs from the old one.
+pub(super) struct NewDays {
+    pub removal: Removal,
+    pub adds_any: bool,
+}
+
 impl Object {
-    /// Moves the series so that the instance `anchor` takes the time that `edit` gives, and changes its rule.
-    /// Overrides that must go are left for the caller to drop, so that every child keeps its place until then.
-    pub(super) fn reschedule(&self, calendar: &mut Node, anchor: i64, edit: &Edit) -> Result<()> {
-        let (wanted, repeat) = (edit.span, &edit.repeat);
+    /// The move by which the instance `anchor` takes the time that `edit` gives.
+    pub(super) fn movement(&self, anchor: i64, edit: &Edit) -> Result<Move<'_>> {
         self.check_understood()?;
-        let (master, place) = self.master()?;
+        let ((master, place), wanted) = (self.master()?, edit.span);
         let old_clock = self.clock_of(&self.calendar.children[place], master.frame)?;
-        let new_clock = self.clock_for(&old_clock, wanted.map_or(master.frame, |span| span.frame));
+        let mut new_clock = self.clock_for(&old_clock, wanted.map_or(master.frame, |span| span.frame));
+        if let Some(zone) = edit.zone.as_ref().filter(|zone| !new_clock.is_day() && new_clock.zone != **zone) {
+            new_clock = Clock { of_the_end: new_clock.of_the_end, ..Clock::of_zone(zone) };
+        }
         if wanted.is_some_and(|span| !new_clock.can_write(span.frame, span.start)) {
             return Err(super::repeated_hour());
         }
         let anchor_wall = nominal_wall(master, &old_clock, anchor);
-        let is_where_it_was = |span: &Span| span.frame == master.frame && span.start == anchor;
+        let is_where_it_was =
+            |span: &Span| span.frame == master.frame && span.start == anchor && new_clock.form == old_clock.form;
         let moved = wanted.filter(|span| !is_where_it_was(span));
         let by = moved.map_or(0, |span| new_clock.wall(span.frame, span.start) - anchor_wall);
-        let movement = Move { master, old_clock, new_clock, by, wanted };
+        Ok(Move { master, old_clock, new_clock, by, wanted })
+    }
 
+    /// Moves the series and changes its rule. Gives the places of the overrides that lie past its new end, which are
+    /// left for the caller to drop, so that every child keeps its place until then.
+    pub(super) fn reschedule(&self, calendar: &mut Node, anchor: i64, edit: &Edit) -> Result<Vec<usize>> {
+        let (movement, (master, place)) = (self.movement(anchor, edit)?, self.master()?);
         let mut event = self.calendar.children[place].clone();
-        if let Some(span) = wanted {
+        if let Some(span) = movement.wanted {
             movement.place(&mut event, master.key(master.start), span.end - span.start);
-            if movement.old_clock.is_day() {
+            if movement.old_clock.form != movement.new_clock.form {
                 define_zone(calendar, &movement.new_clock, movement.first_wall());
             }
         }
-        self.move_repeats(&mut event, &movement, repeat)?;
-        calendar.children[place] = event;
-        if !matches!(repeat, Repeat::Never) {
-            self.move_overrides(calendar, &movement, edit.moves_the_named_one.then_some(anchor));
+        self.move_repeats(&mut event, &movement, &edit.repeat)?;
+        let mut past_the_end = vec![];
+        for (key, place) in self.override_places() {
+            if matches!(edit.repeat, Repeat::By(_)) && ends_before(&event, &movement, movement.wall(key))? {
+                past_the_end.push(place);
+            }
         }
-        Ok(())
+        calendar.children[place] = event;
+        self.move_overrides(calendar, &movement, edit.own_span.map(|span| (anchor, span)))?;
+        Ok(past_the_end)
+    }
+
+    /// Compares the series, as `movement` moves it, with what it has become under a new rule.
+    pub(super) fn new_days(&self, movement: &Move<'_>, after: &Self) -> Result<NewDays> {
+        let (clock, (new_master, _)) = (&movement.new_clock, after.master()?);
+        let moved =
+            |key: i64| if clock.is_day() { movement.wall(key).div_euclid(DAY) * DAY } else { movement.wall(key) };
+        let horizon = self.horizon(after.horizon(i64::MIN));
+        let new_walls = |horizon: i64| {
+            after.occurrences_before(horizon).into_iter().map(|it| nominal_wall(new_master, clock, it.key))
+        };
+        // Each side looks a little further than the other, so that nothing counts as missing for lying at the edge.
+        let slack = movement.by.abs() + 2 * DAY;
+        let kept: HashSet<i64> = new_walls(horizon + slack).collect();
+        let had: HashSet<i64> = self.occurrences_before(horizon + slack).iter().map(|it| moved(it.key)).collect();
+        Ok(NewDays {
+            removal: self.removal(horizon, |key| !kept.contains(&moved(key))),
+            adds_any: new_walls(horizon).any(|wall| !had.contains(&wall)),
+        })
     }
 
     fn move_repeats(&self, event: &mut Node, movement: &Move<'_>, repeat: &Repeat) -> Result<()> {
@@ -124,19 +161,22 @@ impl Object {
         let mut exceptions = before.clone().moved(*by);
         let has_moved = *by != 0 || old_clock.form != new_clock.form;
         match repeat {
-            Repeat::Never => {
-                ["RRULE", "EXRULE", "RDATE", "EXDATE"].into_iter().for_each(|name| event.remove(name));
-                return Ok(());
-            }
             Repeat::By(new_rule) => {
                 event.remove("EXRULE");
                 event.set("RRULE", &rule::text_of(new_rule, new_clock, start)?);
-                // An occurrence that somebody changed by hand stays, even if the new rule does not give it.
+                // An occurrence that somebody changed by hand stays, even if the new rule does not give its day.
+                let written = written_rule(event)?;
                 for instance in self.series.overrides.iter().filter(|instance| !instance.cancelled) {
                     let wall = movement.wall(instance.key);
                     let is_added = exceptions.added.iter().any(|(added, _)| *added == wall);
-                    if !is_added && !is_instance(event, new_clock, start, wall)? {
+                    if !is_added && !rule::gives(&written, start, wall) {
                         exceptions.added.push((wall, None));
+                    }
+                }
+                // Nothing stays beyond the end that was asked for.
+                for (wall, length) in std::mem::take(&mut exceptions.added) {
+                    if !ends_before(event, movement, wall)? {
+                        exceptions.added.push((wall, length));
                     }
                 }
             }
@@ -146,7 +186,7 @@ impl Object {
                     event.set("RRULE", &text);
                 }
             }
-            Repeat::AsBefore => {}
+            Repeat::AsBefore | Repeat::Never => {}
         }
         if has_moved || exceptions != before {
             exceptions.write(event, new_clock);
@@ -154,23 +194,27 @@ impl Object {
         Ok(())
     }
 
-    /// An override that only says something else moves with the series. One with a time of its own keeps that time.
-    fn move_overrides(&self, calendar: &mut Node, movement: &Move<'_>, named: Option<i64>) {
-        let Some(wanted) = movement.wanted else { return };
+    /// An override that only says something else moves with the series. One with a time of its own keeps that time,
+    /// unless it is the one that is `named`, with its key and its new time.
+    fn move_overrides(&self, calendar: &mut Node, movement: &Move<'_>, named: Option<(i64, Span)>) -> Result<()> {
+        let Some(wanted) = movement.wanted else { return Ok(()) };
+        let has_moved = movement.by != 0 || movement.old_clock.form != movement.new_clock.form;
         for (instance, (key, place)) in self.series.overrides.iter().zip(self.override_places()) {
-            let event = &mut calendar.children[place];
             let usual = movement.master.span(key);
-            if movement.by != 0 || movement.old_clock.form != movement.new_clock.form {
-                movement.new_clock.set(event, "RECURRENCE-ID", movement.wall(key));
-            }
             let is_at_the_usual_start = (instance.span.frame, instance.span.start) == (usual.frame, usual.start);
             let keeps_its_kind = movement.old_clock.is_day() == movement.new_clock.is_day();
-            if instance.span == usual || named == Some(key) {
-                movement.place(event, key, wanted.end - wanted.start);
-            } else if is_at_the_usual_start && keeps_its_kind && movement.by != 0 {
-                movement.place(event, key, instance.span.end - instance.span.start);
+            if instance.span == usual {
+                movement.place(&mut calendar.children[place], key, wanted.end - wanted.start);
+            } else if let Some((_, span)) = named.filter(|(named_key, _)| *named_key == key) {
+                self.move_one(calendar, place, instance.span.frame, span)?;
+            } else if is_at_the_usual_start && keeps_its_kind && has_moved {
+                movement.place(&mut calendar.children[place], key, instance.span.end - instance.span.start);
+            }
+            if has_moved {
+                movement.new_clock.set(&mut calendar.children[place], "RECURRENCE-ID", movement.wall(key));
             }
         }
+        Ok(())
     }
 }
 
@@ -191,14 +235,18 @@ fn moved_rule(event: &Node, movement: &Move<'_>, has_exceptions: bool) -> Result
     Ok(Some(rule::with_part(&moved, "UNTIL", until)))
 }
 
-/// Whether the rule that we have just written into `event` gives `wall`.
-fn is_instance(event: &Node, clock: &Clock, start: i64, wall: i64) -> Result<bool> {
-    let rule: Rule = event.get("RRULE").map_or("", |line| line.value()).parse().map_err(Error::internal)?;
-    // Both are written in one form, so their texts compare as their times do.
-    let is_past_until = rule.until.as_ref().is_some_and(|until| clock.until(wall) > *until);
-    let is_past_count = match rule.count {
-        Some(count) => count_before(&rule, start, wall)? >= count,
-        None => false,
-    };
-    Ok(rule::gives(&rule, start, wall) && !is_past_until && !is_past_count)
+/// The rule that we have just written into `event`.
+fn written_rule(event: &Node) -> Result<Rule> {
+    event.get("RRULE").map_or("", |line| line.value()).parse().map_err(Error::internal)
+}
+
+/// Whether that rule has ended before `wall`.
+fn ends_before(event: &Node, movement: &Move<'_>, wall: i64) -> Result<bool> {
+    let rule = written_rule(event)?;
+    Ok(match (rule.count, &rule.until) {
+        (Some(count), _) => count_before(&rule, movement.first_wall(), wall)? >= count,
+        // Both are written in one form, so their texts compare as their times do.
+        (None, Some(until)) => movement.new_clock.until(wall) > *until,
+        (None, None) => false,
+    })
 }

@@ -1,9 +1,10 @@
-//! Divides a series at one of its instances, for "this and the following".
+//! Divides a series at one of its instances, for "this and the following", or cuts it down to one.
 //!
 //! The later part becomes a series with a uid of its own. RANGE=THISANDFUTURE would say the same in one object, but
 //! few calendar apps read it.
 
 use super::{
+    aftermath::move_alarms,
     exceptions::Exceptions,
     node::{Node, escape},
     object::{Object, beyond_us, nominal_wall},
@@ -54,6 +55,27 @@ impl Object {
         self.with(&self.with_overrides(event, |own| own < key))
     }
 
+    /// The instance `key` as an event that does not repeat, with whatever was changed in it alone.
+    pub(super) fn alone(&self, key: i64) -> Result<Self> {
+        self.check_understood()?;
+        self.master()?;
+        let own = self.series.overrides.iter().find(|instance| instance.key == key).zip(self.override_place(key));
+        let mut event = match own {
+            Some((instance, place)) => {
+                // An override may leave its times to its series.
+                let mut event = self.calendar.children[place].clone();
+                self.clock_of(&event, instance.span.frame)?.set_span(&mut event, instance.span);
+                event
+            }
+            None => self.new_override(key)?,
+        };
+        ["RECURRENCE-ID", "RRULE", "EXRULE", "RDATE", "EXDATE"].into_iter().for_each(|name| event.remove(name));
+        stamps::touch(&mut event);
+        stamps::set_sequence_above(&mut event, self.calendar.events().map(stamps::sequence).max().unwrap_or(0));
+        self.with(&self.with_overrides(event, |_| false))?
+            .ok_or_else(|| beyond_us("nothing of the event would be left"))
+    }
+
     /// The series from the instance `key` on, under `uid`.
     pub(super) fn onward(&self, key: i64, uid: &str) -> Result<Self> {
         let (master, place) = self.master()?;
@@ -76,6 +98,7 @@ impl Object {
         }
         clock.set_span(&mut event, master.span(key));
         clock.set(&mut event, "DTSTART", wall);
+        move_alarms(&mut event, key - master.key(master.start));
         Exceptions::of(master, &clock).only(|own| own > wall).write(&mut event, &clock);
 
         let mut calendar = self.with_overrides(event, |own| own >= key);

@@ -30,11 +30,16 @@ pub fn touch(event: &mut Node) {
     }
 }
 
-fn schedule(event: &Node) -> Vec<String> {
-    let significant = event.lines.iter().filter(|line| SIGNIFICANT.iter().any(|name| line.is(name)));
-    let mut lines: Vec<String> = significant.flat_map(plain_forms).collect();
+/// The lines of `event` that have one of these names, in a form that compares.
+pub fn lines_named(event: &Node, names: &[&str]) -> Vec<String> {
+    let named = event.lines.iter().filter(|line| names.iter().any(|name| line.is(name)));
+    let mut lines: Vec<String> = named.flat_map(plain_forms).collect();
     lines.sort_unstable();
     lines
+}
+
+fn schedule(event: &Node) -> Vec<String> {
+    lines_named(event, &SIGNIFICANT)
 }
 
 /// Stamps `event` if it differs from `earlier`, its version before the edit.

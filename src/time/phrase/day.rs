@@ -93,22 +93,27 @@ impl DayReader {
                 }
                 Named::One(period) => period.middle(),
             },
-            _ => self.whole_period(words).or_else(|| self.day_of_week(words)).or_else(|| self.counted_day(words)),
+            // A period by itself means its first day, even if that has passed.
+            _ => (self.whole_period(words).map(|period| period.first))
+                .or_else(|| self.day_of_week(words))
+                .or_else(|| self.counted_day(words)),
         }
     }
 
-    /// A period by itself means its first day, even if that has passed.
-    fn whole_period(&self, words: &[&str]) -> Option<Date> {
+    /// The period that `words` name by themselves.
+    pub fn whole_period(&self, words: &[&str]) -> Option<Period> {
         // A lone `month` or `2027` is more likely a slip than a wish for the first day.
         if matches!(words, [word] if matches!(*word, "week" | "month" | "quarter" | "year") || digits::<u32>(word).is_some())
         {
             return None;
         }
         match (self.period(words)?, self.lean) {
-            (Named::Recurring(periods), Lean::From(anchor)) => {
-                periods.iter().find(|period| period.last >= anchor).map(|period| period.first)
+            (Named::One(period), _) => Some(period),
+            (Named::Recurring(periods), Lean::From(anchor)) => periods.into_iter().find(|period| period.last >= anchor),
+            (Named::Recurring(periods), Lean::Around(_)) => {
+                let first = self.pick(words, |period| Some(period.first))?;
+                periods.into_iter().find(|period| period.first == first)
             }
-            _ => self.pick(words, |period| Some(period.first)),
         }
     }
 

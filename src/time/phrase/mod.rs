@@ -3,6 +3,7 @@
 mod day;
 mod offset;
 mod period;
+mod shape;
 #[cfg(test)]
 mod tests;
 mod time_of_day;
@@ -15,17 +16,18 @@ use jiff::{
     tz::TimeZone,
 };
 use offset::Offset;
+pub use shape::{Shape, named_zone, stretch};
 use time_of_day::split_time;
 pub use time_of_day::time_of_day;
 
 use super::{
     EARLIEST, LATEST, When, instant, timestamp,
-    words::{self, digits, weekday},
+    words::{self, digits},
 };
 use crate::text;
 
 /// Wordings, and the one form in which the grammar expects each. They are applied in this order.
-const SYNONYMS: [(&[&str], &str); 22] = [
+const SYNONYMS: [(&[&str], &str); 23] = [
     (&["tmrw", "tmr", "tmw", "tomorow", "tommorow", "tommorrow", "2moro"], "tomorrow"),
     (&["tdy"], "today"),
     (&["yday"], "yesterday"),
@@ -35,7 +37,8 @@ const SYNONYMS: [(&[&str], &str); 22] = [
     (&["nxt"], "next"),
     (&["wk"], "week"),
     (&["of the"], "of"),
-    (&["end of day", "end of today", "end of business", "end of play", "close of business", "cob", "eob"], "eod"),
+    (&["end of today"], "today eod"),
+    (&["end of day", "end of business", "end of play", "close of business", "cob", "eob"], "eod"),
     (&["eow"], "end of week"),
     (&["eom"], "end of month"),
     (&["eoq"], "end of quarter"),
@@ -92,10 +95,11 @@ pub fn resolve_nearest(text: &str, now: &ZonedDateTime) -> Result<When, String> 
 pub fn resolve_end(text: &str, from: i64, now: &ZonedDateTime) -> Result<When, String> {
     let start = timestamp(from).to_zoned_datetime(now.time_zone().clone());
     // In "monday" to "friday", or "yesterday 2pm" to "5pm", the end counts from the start.
-    let counts_from_start = match weekdays_beside_time(text) {
-        Some(0) => start.time() != jiff::civil::Time::midnight() || from > now.timestamp().as_second(),
-        Some(_) => from > now.timestamp().as_second(),
-        None => false,
+    let lies_ahead = from > now.timestamp().as_second();
+    let counts_from_start = match Shape::of(text) {
+        Shape::Clock => lies_ahead || start.time() != jiff::civil::Time::midnight(),
+        Shape::Weekday => lies_ahead,
+        _ => false,
     };
     let base = if counts_from_start { &start } else { now };
     let ahead = resolve_leaning(text, base, Lean::From(start.date()))?;
@@ -211,12 +215,4 @@ fn split_word(word: &str) -> String {
         _ if word == "-" || word.contains(|c: char| c.is_ascii_digit()) => word.to_owned(),
         _ => word.replace('-', " "),
     }
-}
-
-/// If `text` is only a weekday, a time of day or both, and so names no day by itself: how many weekdays it has.
-fn weekdays_beside_time(text: &str) -> Option<usize> {
-    let plain = normalize(split_zone(text).map_or(text, |(rest, _)| rest));
-    let (_, mut left) = split_time(&Vec::from_iter(plain.split(' '))).ok()?;
-    left.retain(|word| !matches!(*word, "at" | "on" | "by" | "in" | "the"));
-    left.iter().all(|word| weekday(word).is_some()).then_some(left.len())
 }

@@ -21,7 +21,7 @@ impl Offset {
         let (amounts, direction) = match words {
             ["in", amounts @ .., "time"] | ["in", amounts @ ..] => return Ok(Self::of(amounts, 1)),
             [amounts @ .., "from", "now" | "today"] | [amounts @ .., "later"] => return Ok(Self::of(amounts, 1)),
-            [amounts @ .., "ago"] => return Ok(Self::of(amounts, -1)),
+            [amounts @ .., "ago" | "earlier" | "sooner"] => return Ok(Self::of(amounts, -1)),
             ["+", amounts @ ..] => (amounts, 1),
             ["-", amounts @ ..] => (amounts, -1),
             amounts => (amounts, 1),

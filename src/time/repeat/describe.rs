@@ -3,6 +3,7 @@
 use jiff::civil::Date;
 
 use crate::time::{
+    day_label,
     recurrence::{Frequency, Rule, Skip},
     wall_seconds,
     words::{MONTHS, WEEKDAYS},
@@ -59,7 +60,17 @@ pub fn describe(rule: &Rule, first: Date) -> String {
     if !rule.positions.is_empty() && !counts_working_days {
         text += &format!(", but only the {} of those in the {unit}", list(&rule.positions, nth));
     }
-    text + short_months(&rule)
+    text + short_months(&rule) + &ending(&rule)
+}
+
+fn ending(rule: &Rule) -> String {
+    let last_day = rule.until.as_ref().and_then(|until| until.get(..8)?.parse().ok());
+    match (rule.count, last_day) {
+        (Some(1), _) => ", once".to_owned(),
+        (Some(count), _) => format!(", {count} times"),
+        (None, Some(day)) => format!(", until {}", day_label(day)),
+        (None, None) => String::new(),
+    }
 }
 
 /// What happens in a month that lacks one of the rule's days.

@@ -5,10 +5,12 @@
 
 mod days;
 mod describe;
+mod ending;
 #[cfg(test)]
 mod tests;
 
 pub use describe::describe;
+pub use ending::{Occasion, read_with_ending};
 
 use super::{
     recurrence::{Frequency, Rule},

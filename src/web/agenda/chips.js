@@ -15,7 +15,7 @@ import { Icon } from "../ui/icons.js";
 import { notifyFailure } from "../ui/toasts.js";
 import { awaitedFocus, cancelMoveByKey, dragEvent, ghost, moveByKey } from "./gestures.js";
 import { partsByDay } from "./layout.js";
-import { deleteEvent, pathOf } from "./writes.js";
+import { deleteEvent, occurrenceOf, pathOf } from "./writes.js";
 
 /**
  * What every layout is given.
@@ -40,7 +40,7 @@ export function isWritable(feeds, event) {
 
 /** @param {CalendarEvent} event */
 async function deleteByKey(event) {
-  const full = await get(pathOf(event), { feed: event.feed, start: event.start });
+  const full = await get(pathOf(event), { feed: event.feed, start: occurrenceOf(event) });
   if (await deleteEvent(full)) focusOn("main");
 }
 
@@ -84,7 +84,7 @@ export function EventChip({ part, feeds, shape, inMonth, style }) {
     unanswered: event.response === "needs-action",
     movable: isMovable,
   });
-  const open = () => setQuery({ event: event.uid, feed: event.feed, start: event.start });
+  const open = () => setQuery({ event: event.uid, feed: event.feed, start: occurrenceOf(event) });
   return html`
     <button ref=${element} class=${look} style=${style} title=${label.join(", ")} aria-label=${label.join(", ")}
       onClick=${open} ...${handlers}>

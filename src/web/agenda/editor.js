@@ -47,7 +47,7 @@ export function draftOf(event) {
 
 /** Times go without an offset, so that the server gives each the one that holds on its day. @param {Fields} fields */
 function spanOf({ isAllDay, startDay, startClock, endDay, endClock }) {
-  if (isAllDay) return { start: startDay, end: addDays(endDay, 1) };
+  if (isAllDay) return { start: startDay, last_day: endDay, all_day: true };
   return { start: `${startDay}T${startClock}`, end: `${endDay}T${endClock}` };
 }
 
@@ -62,11 +62,11 @@ function argumentsOf(fields) {
 
 /** Only what was edited is sent, so a colleague's change to another field stands. @param {Fields} fields @param {FullEvent} event */
 function changesTo(fields, event) {
-  /** @type {Record<string, string | string[]>[]} */
+  /** @type {Record<string, string | string[] | boolean | undefined>[]} */
   const [before, after] = [argumentsOf(fieldsOf(event)), argumentsOf(fields)];
   const edited = Object.keys(after).filter((name) => String(after[name]) !== String(before[name]));
   // A new start alone would take the end along.
-  if (edited.includes("start")) edited.push("end");
+  if (edited.includes("start")) edited.push(fields.isAllDay ? "last_day" : "end");
   const clear = edited.filter((name) => String(after[name]).trim() === "");
   const changes = Object.fromEntries(edited.filter((name) => !clear.includes(name)).map((name) => [name, after[name]]));
   const repeat = meant(fields.repeat);

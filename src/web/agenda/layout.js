@@ -20,8 +20,8 @@ export const LEAST_MINUTES = 25;
  */
 
 /** A uid can be in two calendars, and a series has one for all its occurrences. @param {CalendarEvent} event */
-export function keyOf({ feed, uid, start }) {
-  return JSON.stringify([feed, uid, start]);
+export function keyOf({ feed, uid, start, occurrence_id }) {
+  return JSON.stringify([feed, uid, start, occurrence_id]);
 }
 
 /** The day on which it is last under way. @param {CalendarEvent} event */

@@ -14,6 +14,11 @@ export function pathOf(event) {
   return `events/${encodeURIComponent(event.uid)}`;
 }
 
+/** What names this occurrence, even where another of its series starts at the same time. @param {CalendarEvent} event */
+export function occurrenceOf(event) {
+  return event.occurrence_id ?? event.start;
+}
+
 /** @param {string} verb @param {FullEvent & {change_id?: number, clashes?: unknown[], invitations?: string, warnings?: string[]}} saved */
 function report(verb, saved) {
   const clashes = saved.clashes?.length ? [`It clashes with ${count(saved.clashes.length, "other event")}`] : [];
@@ -29,7 +34,7 @@ export async function createEvent(fields) {
 
 /** Of a series, it changes only this occurrence unless `fields` has a `scope`. @param {CalendarEvent} event @param {object} fields */
 export async function updateEvent(event, fields, verb = "Saved") {
-  return report(verb, await write("PATCH", pathOf(event), { feed: event.feed, occurrence: event.start, ...fields }));
+  return report(verb, await write("PATCH", pathOf(event), { feed: event.feed, occurrence: occurrenceOf(event), ...fields }));
 }
 
 /** Asks first where the answer matters: for a series, or where others attend. Says whether it was deleted. @param {FullEvent} event */
@@ -40,6 +45,6 @@ export async function deleteEvent(event) {
   if (event.repeats) scope = await ask(title, "This event repeats. Which should go?", SCOPES);
   else if (event.attendees) scope = await ask(title, "Its guests may be told.", { this: "Delete" });
   if (!scope) return false;
-  report("Deleted", await write("DELETE", withQuery(pathOf(event), { feed: event.feed, occurrence: event.start, scope })));
+  report("Deleted", await write("DELETE", withQuery(pathOf(event), { feed: event.feed, occurrence: occurrenceOf(event), scope })));
   return true;
 }

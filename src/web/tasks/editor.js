@@ -1,5 +1,7 @@
 // One task in full, at `?task=7`.
 
+import { useState } from "preact/hooks";
+
 import { write } from "../lib/api.js";
 import { clockOf, dayNumber, monthName } from "../lib/dates.js";
 import { html } from "../lib/html.js";
@@ -10,7 +12,7 @@ import { can, me } from "../lib/session.js";
 import { useDraft } from "../lib/store.js";
 import { Action, Check, Failure, Field, Form, Progress, binder, useWork } from "../ui/controls.js";
 import { Dialog } from "../ui/dialog.js";
-import { meant, useDueHint, useHabitHint } from "../ui/phrases.js";
+import { dueOf, meant, useDueHint, useHabitHint } from "../ui/phrases.js";
 import { notify } from "../ui/toasts.js";
 import { DUE_EXAMPLE, PRIORITIES, REPEAT_EXAMPLE, STATUSES, useAssignees } from "./fields.js";
 
@@ -53,9 +55,14 @@ function TaskForm({ task, edits, onClose }) {
   const dueHint = useDueHint(can("create_task") ? fields.due : "");
   const repeatHint = useHabitHint(can("create_task") ? fields.repeat : "", edits.value.due ?? "");
   const deletion = useWork();
+  const [movesAll, setMovesAll] = useState(false);
+  const movesATurn = Boolean(task.repeat) && fields.due !== stored.due && fields.repeat === stored.repeat;
 
   async function save() {
     const changes = changesOf(edits.value, stored);
+    // The field holds the whole due time, so a day that is typed alone must not keep the old time of day.
+    if (changes.due && can("create_task")) changes.due = await dueOf({ due: String(changes.due) });
+    if (movesATurn && movesAll) changes.repeat = task.repeat;
     if (Object.keys(changes).length > 0) {
       const saved = await write("PATCH", `tasks/${task.id}`, changes);
       notify(`Saved “${saved.title}”`, saved);
@@ -70,7 +77,7 @@ function TaskForm({ task, edits, onClose }) {
     ${can("delete_task") && html`<${Action} class="danger apart" run=${() => deletion.run(remove)}>Delete<//>`}
     ${can("update_task") && html`<button type="button" onClick=${onClose}>Cancel</button>`}
   `;
-  const isRescheduled = "repeat" in edits.value || "due" in edits.value;
+  const isRescheduled = fields.repeat !== stored.repeat || (movesATurn && movesAll);
   return html`
     <${Form} onSubmit=${save} submit=${can("update_task") ? "Save" : "Close"} busy="Saving…" buttons=${buttons}>
       <fieldset class="form" disabled=${!can("update_task")}>
@@ -80,6 +87,7 @@ function TaskForm({ task, edits, onClose }) {
           <${Field} label="Repeat" placeholder=${REPEAT_EXAMPLE} hint=${isRescheduled ? repeatHint : (task.repeat_means ?? "")}
             ...${bind("repeat")} />
         </div>
+        ${movesATurn && html`<${Check} label="Move the later turns too" value=${movesAll} onValue=${setMovesAll} />`}
         <div class="fields">
           <${Field} label="Status" options=${STATUSES} ...${bind("status")} />
           <${Field} label="Priority" options=${PRIORITIES} ...${bind("priority")} />

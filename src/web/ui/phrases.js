@@ -4,7 +4,7 @@ import { get, preview } from "../lib/api.js";
 import { whenLabel } from "../lib/dates.js";
 import { html } from "../lib/html.js";
 import { useGet, useLoad, useSettled } from "../lib/load.js";
-import { capital, count, reason } from "../lib/words.js";
+import { capital, reason } from "../lib/words.js";
 
 /** The words that people write for an empty due time or repeat. */
 const NOTHING = /^(|never|none|no|no date|once|does not repeat)$/i;
@@ -29,7 +29,7 @@ function useMeaning(typed, explain) {
 }
 
 /** The due time that a task with these fields would get. @param {{due?: string, repeat?: string}} fields */
-async function dueOf(fields) {
+export async function dueOf(fields) {
   const { diff = "" } = await preview("POST", "tasks", { title: "Preview", ...fields });
   return /^\+due: (.*)$/m.exec(diff)?.[1] ?? "";
 }
@@ -50,19 +50,11 @@ export function useHabitHint(phrase, duePhrase) {
   });
 }
 
-/** The server names only the days that a rule gives, and not its end. @param {string} rule */
-function endOf(rule) {
-  const times = /COUNT=(\d+)/i.exec(rule)?.[1];
-  const until = /UNTIL=(\d{4})(\d\d)(\d\d)/i.exec(rule)?.slice(1).join("-");
-  if (times) return `, ${count(Number(times), "time")}`;
-  return until ? `, until ${whenLabel(until)}` : "";
-}
-
 /** @param {string} phrase @param {string} firstDay */
 export function useSeriesHint(phrase, firstDay) {
   const text = meant(phrase);
   return useMeaning(text && `${text}\n${firstDay}`, async () => {
-    return capital((await get("repeat", { text, from: firstDay })).means) + endOf(text);
+    return capital((await get("repeat", { text, from: firstDay })).means);
   });
 }
 
@@ -72,5 +64,5 @@ export function RepeatInWords({ rule, from }) {
   const { data, error } = useGet("repeat", { text: rule, from });
   if (!data) return error ? rule : "";
   const words = from || /BY/.test(rule) ? data.means : data.means.replace(/ on [^,]*/, "");
-  return capital(words) + endOf(rule);
+  return capital(words);
 }
