@@ -9,9 +9,9 @@ use futures_util::future::OptionFuture;
 use jiff::tz::TimeZone;
 
 use crate::{
-    access::Credentials,
+    access::{Credentials, OWNER},
     calendar::{self, Calendars},
-    changes::{self, Change},
+    changes::{self, Actor, Change},
     config::Config,
     db::{Db, Stamp, Stamps},
     error::{Kind, Result},
@@ -24,6 +24,8 @@ use crate::{
 
 /// How often changes with an open outcome are looked at.
 const SETTLE_EVERY: Duration = Duration::from_secs(10);
+
+const CHECK_MEMBERS_EVERY: Duration = Duration::from_secs(60);
 
 pub struct Services {
     pub config: Config,
@@ -101,6 +103,7 @@ impl Services {
             OptionFuture::from(wikis.map(|wikis| wikis.service.keep_indexed())),
             OptionFuture::from(wikis.and_then(|wikis| wikis.native.as_ref()).map(|native| native.keep_connected())),
             OptionFuture::from(wikis.and_then(Wikis::meaning).map(|meaning| meaning.keep_embedded())),
+            OptionFuture::from(wikis.map(|wikis| self.keep_members_checked(wikis))),
             self.keep_tidy(),
             self.keep_settled(),
         );
@@ -128,6 +131,35 @@ impl Services {
             tokio::time::sleep(SETTLE_EVERY).await;
             self.settle_all().await;
         }
+    }
+
+    async fn keep_members_checked(&self, wikis: &Wikis) {
+        loop {
+            if let Err(error) = self.suspend_disabled_members(wikis).await {
+                tracing::warn!(%error, "DocMost was not asked who has been deactivated, so they keep their access");
+            }
+            tokio::time::sleep(CHECK_MEMBERS_EVERY.min(self.config.docmost.refresh.0)).await;
+        }
+    }
+
+    /// DocMost refuses an expired session and a deactivated member's alike. Only its list of members tells them apart.
+    async fn suspend_disabled_members(&self, wikis: &Wikis) -> Result<()> {
+        let mut suspects = self.people.signed_in_through(people::DOCMOST).await?;
+        // The list is paged by name, so a member who is renamed while it is read can be missing from it once.
+        for _ in 0..2 {
+            if !suspects.is_empty() {
+                let active = wikis.service.active_members().await?;
+                suspects.retain(|_, accounts| accounts.is_disjoint(&active));
+            }
+        }
+        for email in suspects.keys() {
+            if self.people.suspend(email).await? {
+                tracing::warn!(email, "access has ended, as DocMost has deactivated or deleted this member");
+                let summary = format!("Ended the access of {email}, whom DocMost has deactivated or deleted");
+                Actor::new(OWNER, "daemon", "people").note(&self.db, summary).await?;
+            }
+        }
+        Ok(())
     }
 
     async fn keep_tidy(&self) {

@@ -2,14 +2,12 @@
 
 use std::time::Duration;
 
-use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
 use crate::{
     db::{Db, Tx, sql},
     error::{Error, Kind, Result},
-    net::{self, address},
     text,
     time::{DAY, now_millis},
 };
@@ -22,8 +20,7 @@ const OPEN_MILLIS: i64 = DAY * 1000;
 const IDLE_MILLIS: i64 = 365 * DAY * 1000;
 
 const MOST_REDIRECTS: usize = 10;
-const LONGEST_ADDRESS: usize = 1000;
-const LARGEST_DOCUMENT: usize = 16 << 10;
+pub(super) const LONGEST_ADDRESS: usize = 1000;
 
 /// What we use of a client's metadata. Every client is a public one, proved by PKCE.
 #[derive(Serialize, Deserialize)]
@@ -126,47 +123,16 @@ pub fn is_published(id: &str) -> bool {
     id.contains("://")
 }
 
-/// `networks` are the private ones in which metadata may be published.
-pub async fn find(db: &Db, id: &str, networks: &[IpNet]) -> Result<Client> {
-    if is_published(id) {
-        let problem =
-            |error: Error| Error::field("client_id", format!("its metadata document cannot be used: {error}"));
-        return published(id, networks).await.map_err(problem);
-    }
+/// A client that registered itself. `None` if it never did, or if that has lapsed.
+pub async fn registered(db: &Db, id: &str) -> Result<Option<Client>> {
     let select = sql("SELECT metadata FROM clients WHERE id = $1 AND (open_until IS NULL OR open_until >= $2)");
-    let (json,): (String,) = select.bind(id).bind(now_millis()).optional(db).await?.ok_or_else(|| {
-        Error::field(
-            "client_id",
-            "this app is not registered, or its registration has expired; remove this server from it and add it again",
-        )
-    })?;
-    Ok(Client { metadata: serde_json::from_str(&json)?, publisher: None })
+    let Some((json,)) = select.bind(id).bind(now_millis()).optional::<(String,)>(db).await? else { return Ok(None) };
+    Ok(Some(Client { metadata: serde_json::from_str(&json)?, publisher: None }))
 }
 
-async fn published(id: &str, networks: &[IpNet]) -> Result<Client> {
-    #[derive(Deserialize)]
-    struct Document {
-        client_id: String,
-        #[serde(flatten)]
-        metadata: Metadata,
-    }
-    let invalid = |problem: &str| Kind::Invalid.error(problem);
-    let is_plain =
-        |url: &Url| url.as_str() == id && url.path() != "/" && url.fragment().is_none() && url.username().is_empty();
-    let url = Url::parse(id).ok().filter(|url| is_plain(url) && id.len() <= LONGEST_ADDRESS);
-    let url = url.ok_or_else(|| invalid("its address needs a path, and no user, fragment or dot segment"))?;
-    if url.scheme() != "https" && !(url.scheme() == "http" && address::is_within(&url, networks).await) {
-        return Err(invalid("its address must be https"));
-    }
-    let failed = |cause: reqwest::Error| Kind::Upstream.error(net::describe(&cause));
-    let request = address::confined_client(&url, networks).await?.get(url.clone()).header("accept", "application/json");
-    let response = request.timeout(Duration::from_secs(5)).send().await.map_err(failed)?;
-    if response.status() != reqwest::StatusCode::OK {
-        return Err(invalid(&format!("its server answered HTTP {}", response.status())));
-    }
-    let body = net::read_body(response, LARGEST_DOCUMENT).await.map_err(failed)?;
-    let document = serde_json::from_slice::<Document>(&body.ok_or_else(|| invalid("it is larger than 16 KiB"))?).ok();
-    let document = document.filter(|document| document.client_id == id);
-    let document = document.ok_or_else(|| invalid("it is not JSON with its own address as `client_id`"))?;
-    Ok(Client { metadata: document.metadata.checked()?, publisher: url.host_str().map(str::to_owned) })
+pub fn not_registered() -> Error {
+    Kind::Invalid.error(
+        "this app is not registered, or its registration has expired (invalid_client); remove this server from it and \
+         add it again",
+    )
 }

@@ -52,7 +52,12 @@ impl Pass {
     }
 }
 
-const FIND: &str = "SELECT hash, grant_id, expires_at, is_spent, detail, person, scope, client_id, resource
+/// For how long after its first use a refresh token works again. Several windows of one client share their stored
+/// tokens, and each refreshes when it finds them expired: at the same moment, or minutes later.
+const GRACE_MILLIS: i64 = 15 * 60_000;
+const MOST_USES_IN_GRACE: i64 = 100;
+
+const FIND: &str = "SELECT hash, grant_id, expires_at, is_spent, spent_at, detail, person, scope, client_id, resource
                     FROM passes JOIN grants ON id = grant_id WHERE hash = $1 AND kind = $2";
 
 /// A pass with its grant.
@@ -61,7 +66,9 @@ struct Found {
     hash: String,
     grant_id: String,
     expires_at: i64,
+    /// How often it has been used.
     is_spent: i64,
+    spent_at: Option<i64>,
     detail: Option<String>,
     person: String,
     scope: String,
@@ -119,7 +126,8 @@ pub(super) async fn end(mut tx: Tx, grant_id: &str) -> Result<()> {
 }
 
 async fn spend(tx: &mut Tx, found: &Found) -> Result<()> {
-    sql("UPDATE passes SET is_spent = 1 WHERE hash = $1").bind(&found.hash).run(tx).await.map(drop)
+    let spend = sql("UPDATE passes SET is_spent = is_spent + 1, spent_at = COALESCE(spent_at, $2) WHERE hash = $1");
+    spend.bind(&found.hash).bind(now_millis()).run(tx).await.map(drop)
 }
 
 impl Credentials {
@@ -226,7 +234,7 @@ impl Credentials {
             .await
     }
 
-    /// Spends a code or a refresh token for new tokens. A second use means that it has leaked, and ends its grant.
+    /// Spends a code or a refresh token for new tokens. A use after any grace means that it has leaked, and ends its grant.
     async fn exchange(
         &self,
         kind: Pass,
@@ -242,7 +250,8 @@ impl Credentials {
             return Err(refusal(&format!("the {what} was issued to another client")));
         }
         judge(&found)?;
-        if found.is_spent == 1 {
+        let is_in_grace = kind == Pass::Refresh && found.spent_at.is_some_and(|at| now_millis() < at + GRACE_MILLIS);
+        if found.is_spent >= if is_in_grace { MOST_USES_IN_GRACE } else { 1 } {
             end(tx, &found.grant_id).await?;
             return Err(refusal(&format!("the {what} has been used before, so its tokens are revoked; sign in again")));
         }

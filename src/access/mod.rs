@@ -2,6 +2,7 @@
 
 pub mod clients;
 mod connections;
+pub mod documents;
 mod grants;
 pub mod subscriptions;
 pub mod tokens;

@@ -51,6 +51,7 @@ impl Agent {
                 (claim(&log.id).await?, log)
             }
         };
+        log.check_open_to(caller)?;
         if request.approve.is_some()
             && log.awaited().is_none_or(|awaited| request.approval_id.as_ref().is_some_and(|id| *id != awaited.id))
         {

@@ -9,8 +9,9 @@ use super::{
     setup::Agent,
 };
 use crate::{
+    access::Scope,
     db::Lease,
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     llm::Block,
     registry::Caller,
     time,
@@ -171,6 +172,10 @@ impl Agent {
     /// Gives the conversation as it was.
     pub async fn forget(&self, caller: &Caller, id: &str) -> Result<Transcript> {
         let transcript = self.transcript(caller, id, Paging::default()).await?;
+        // A service's conversations are its token's own. A person's are not.
+        if caller.scope == Scope::Read && caller.is_person() {
+            return Err(Kind::Forbidden.error("this deletes a conversation of yours, and this token is read-only"));
+        }
         log::delete(&self.registry.services.db, &caller.name, id).await.map(|()| transcript)
     }
 }

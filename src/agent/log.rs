@@ -4,10 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::messages::{Approval, Outcome};
 use crate::{
+    access::Scope,
     config::Interval,
     db::{Db, Lease, insert_rows, sql},
     error::{Error, Kind, Result},
     llm::{Block, Call, Message},
+    registry::Caller,
     text,
     time::now_millis,
 };
@@ -164,6 +166,17 @@ impl Log {
             self.entries.iter().rfind(|entry| matches!(entry, Entry::User { .. })),
             Some(Entry::User { read_only: true, .. })
         )
+    }
+
+    /// All of a person's credentials share their conversations. One that only reads may go on with a conversation, or
+    /// stop it, only if that could never write: it must not decide an approval, or put words before one.
+    pub fn check_open_to(&self, caller: &Caller) -> Result<()> {
+        let could_write = self.entries.iter().any(|entry| matches!(entry, Entry::User { read_only: false, .. }));
+        if caller.scope == Scope::Read && (self.awaited().is_some() || caller.is_person() && could_write) {
+            let problem = "this token is read-only, and that conversation can write; leave it out to start another";
+            return Err(Kind::Forbidden.error(format!("`conversation_id`: {problem}")));
+        }
+        Ok(())
     }
 
     pub fn has_call(&self, id: &str) -> bool {

@@ -24,7 +24,7 @@ impl Agent {
     /// Stops the conversation's turn, if one is under way, and gives the conversation as it then stands.
     pub async fn stop(&self, caller: &Caller, id: &str) -> Result<Transcript> {
         let db = &self.registry.services.db;
-        log::Log::load(db, &caller.name, id).await?;
+        log::Log::load(db, &caller.name, id).await?.check_open_to(caller)?;
         if let Some(wish) = Lease::take(db, &wish_name(&caller.name, id), PATIENCE).await? {
             let turn_ends = async {
                 while Lease::is_held(db, &log::lease_name(&caller.name, id)).await.unwrap_or(true) {

@@ -59,7 +59,8 @@ impl Calendars {
     /// Each with its owner's email. A feed that is known keeps its session.
     /// One whose key is lost has no address, and says so when it is refreshed.
     pub(super) async fn load_personal(&self, earlier: &Roster) -> Result<Vec<(String, Arc<Feed>)>> {
-        let select = sql("SELECT id, person, name, source FROM calendars ORDER BY name");
+        let select = sql("SELECT id, person, name, source FROM calendars JOIN people ON email = person
+                          WHERE removed_at IS NULL ORDER BY name");
         let mut loaded = vec![];
         for (id, email, name, sealed) in select.all::<(i64, String, String, String)>(&self.db).await? {
             let feed = match earlier.by_id.get(&id) {

@@ -35,12 +35,17 @@ impl Calendar {
     pub(super) async fn default_feed(&self) -> Result<Arc<Feed>> {
         let select = sql("SELECT feed FROM default_calendars WHERE owner = $1").bind(self.owner());
         let chosen: Option<(i64,)> = select.optional(&self.store.db).await?;
-        let writable = self.writable();
+        let mut writable = self.writable();
         if let Some(feed) = writable.iter().find(|feed| chosen == Some((feed.id,))) {
             return Ok(feed.clone());
         }
+        let may_be_default = |feed: &Arc<Feed>| match &self.viewer.person {
+            Some(person) if person.profile.books_privately => feed.is_owned_by(&person.email),
+            _ => feed.is_default_for(&self.viewer),
+        };
+        writable.retain(may_be_default);
         // The event must not land in the built-in calendar just because a server is down.
-        if let Some(account) = self.feeds.iter().find(|feed| feed.is_account() && feed.is_default_for(&self.viewer)) {
+        if let Some(account) = self.feeds.iter().find(|feed| feed.is_account() && may_be_default(feed)) {
             return self.check_writable(account.clone());
         }
         match &writable[..] {

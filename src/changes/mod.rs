@@ -158,12 +158,16 @@ pub async fn last_of(db: &Db, actor: &Actor) -> Result<Change> {
         let problem = format!("your undo of change {undone} got no answer, so name the change that you mean");
         return Err(Error::field("change_id", problem));
     }
-    let standing = own().then(
-        "AND undone_by IS NULL AND tool <> 'undo' AND (status = 'applied' OR inverse IS NOT NULL) ORDER BY id DESC LIMIT 1",
-    );
-    standing.optional(db).await?.ok_or_else(|| {
+    last_standing(db, actor, None).await?.ok_or_else(|| {
         Kind::NotFound.error("`change_id`: you have no change to undo; `list_changes` shows those that are kept")
     })
+}
+
+/// The actor's last change that has not been undone, from below the id `before`.
+pub async fn last_standing(db: &Db, actor: &Actor, before: Option<i64>) -> Result<Option<Change>> {
+    let own = select().push("AND actor = $? AND target IS NOT NULL", &actor.name).push_some("AND id < $?", before);
+    let standing = "AND undone_by IS NULL AND tool <> 'undo' AND (status = 'applied' OR inverse IS NOT NULL)";
+    own.then(standing).then("ORDER BY id DESC LIMIT 1").optional(db).await
 }
 
 /// The change that this very call made a moment ago, if its caller was left in doubt and it did take effect.

@@ -5,12 +5,12 @@ use std::path::Path;
 use futures_util::TryStreamExt;
 
 use super::{Session, note, print};
-use crate::tasks::Format;
 use crate::{
     config::Config,
     db::Db,
     error::{Error, Result},
     registry::Caller,
+    tasks::{Format, Whose},
 };
 
 pub async fn backup(config: &Config, file: &Path) -> Result<()> {
@@ -37,7 +37,8 @@ pub async fn export_tasks(config: Config, ics: bool) -> Result<()> {
     let caller = Caller::owner("cli");
     registry.find(&caller, "list_tasks").await?;
     let tasks = registry.views(&caller).await?.tasks;
-    let mut pieces = std::pin::pin!(tasks.export(if ics { Format::Events } else { Format::Json }).await?);
+    let mut pieces =
+        std::pin::pin!(tasks.export(if ics { Format::Events } else { Format::Json }, &Whose::Anybody).await?);
     while let Some(piece) = pieces.try_next().await? {
         print(&piece)?;
     }

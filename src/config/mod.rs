@@ -60,6 +60,9 @@ pub struct Server {
     pub public_url: Option<WebUrl>,
     #[serde(deserialize_with = "values::list")]
     pub allowed_hosts: Vec<String>,
+    /// The sites whose pages may call MCP, each as a browser writes it in `Origin`.
+    #[serde(deserialize_with = "values::origins")]
+    pub allowed_origins: Vec<String>,
     #[serde(deserialize_with = "values::networks")]
     pub trusted_proxies: Vec<IpNet>,
 }
@@ -79,7 +82,13 @@ pub fn reachable(address: SocketAddr) -> SocketAddr {
 
 impl Default for Server {
     fn default() -> Self {
-        Self { listen: ([127, 0, 0, 1], 8750).into(), public_url: None, allowed_hosts: vec![], trusted_proxies: vec![] }
+        Self {
+            listen: ([127, 0, 0, 1], 8750).into(),
+            public_url: None,
+            allowed_hosts: vec![],
+            allowed_origins: vec![],
+            trusted_proxies: vec![],
+        }
     }
 }
 
@@ -145,13 +154,21 @@ pub struct Calendar {
     pub private_networks: Vec<IpNet>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct People {
     pub docmost_sign_in: bool,
+    /// Whether OAuth clients are told that they may publish their metadata in place of registering.
+    pub client_documents: bool,
     /// The private addresses at which OAuth clients may publish their metadata.
     #[serde(deserialize_with = "values::networks")]
     pub client_networks: Vec<IpNet>,
+}
+
+impl Default for People {
+    fn default() -> Self {
+        Self { docmost_sign_in: false, client_documents: true, client_networks: vec![] }
+    }
 }
 
 impl Default for Calendar {

@@ -137,6 +137,16 @@ pub fn list<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error>
     })
 }
 
+pub fn origins<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    let origin = |text: &String| match Url::parse(text) {
+        Ok(url) if url.origin().is_tuple() && url.path() == "/" && !text.contains('*') => {
+            Ok(url.origin().ascii_serialization())
+        }
+        _ => Err(D::Error::custom(format!("{text:?} is not an origin such as https://app.example.org"))),
+    };
+    list(from)?.iter().map(origin).collect()
+}
+
 pub fn networks<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<IpNet>, D::Error> {
     let network = |text: &String| {
         let problem = |_| D::Error::custom(format!("{text:?} is not an address or a network such as 172.16.0.0/12"));

@@ -8,7 +8,7 @@ use super::{Db, Param, insert_rows, open::create_private, query::Rows, sql};
 use crate::error::{Error, Kind, Result};
 
 /// Every table but `leases`, parents first, with the columns that order its rows.
-const TABLES: [(&str, &str); 26] = [
+const TABLES: [(&str, &str); 28] = [
     ("counters", "name"),
     ("feeds", "id"),
     ("spare_shelves", "shelf"),
@@ -25,6 +25,7 @@ const TABLES: [(&str, &str); 26] = [
     ("messages", "conversation, position"),
     ("tokens", "hash"),
     ("people", "email"),
+    ("identities", "issuer, subject"),
     ("calendars", "id"),
     ("collections", "id"),
     ("built_in_calendars", "owner"),
@@ -32,6 +33,7 @@ const TABLES: [(&str, &str); 26] = [
     ("default_calendars", "owner"),
     ("subscriptions", "hash"),
     ("clients", "id"),
+    ("client_documents", "id"),
     ("grants", "id"),
     ("passes", "hash"),
     ("replies", "request_key"),

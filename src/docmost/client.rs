@@ -123,6 +123,12 @@ impl Client {
         Ok(!refusal::is_missing_route(reply.status.as_u16(), &reply.message))
     }
 
+    /// Whether DocMost turns our session away. An error means that it gave no answer.
+    pub async fn is_signed_out(&self) -> Result<bool> {
+        Ok(self.settings.sample.is_none()
+            && self.signed("users/me", &json!({})).await?.status == StatusCode::UNAUTHORIZED)
+    }
+
     /// A request that is not JSON, made from the client and DocMost's address. `None` is a reply beyond `limit`.
     pub(super) async fn transfer(
         &self,

@@ -23,7 +23,7 @@ use crate::{
     calendar::FeedReport,
     changes::Actor,
     error::{Error, Kind, Result},
-    people::{Person, Viewer},
+    people::{DOCMOST, Identity, Person, Viewer},
     registry::{Caller, Output, prepare, schema, to_output},
     services::Services,
     time,
@@ -56,8 +56,10 @@ pub struct Me {
     work_start: Option<String>,
     work_end: Option<String>,
     work_days: Option<Vec<&'static str>>,
-    /// Whether a person has linked their wiki account, where there is a wiki.
+    /// Whether a person has a working link to their wiki account, where there is a wiki.
     docmost_linked: Option<bool>,
+    /// Set where they had one, and its session has ended.
+    docmost_expired: Option<bool>,
     public_url: Option<String>,
     version: &'static str,
 }
@@ -67,6 +69,11 @@ async fn me(app: State, Extension(caller): Extension<Caller>) -> Result<Json<Out
     let person = views.viewer.person.as_ref();
     let hours = person.map(|person| &person.profile.hours);
     let (work_start, work_end) = hours.map(|hours| hours.edges().into()).unzip();
+    let docmost_linked = match (person, views.wiki()) {
+        (Some(_), Ok(wiki)) => Some(!wiki.has_lost_its_session().await),
+        (person, _) => person.filter(|_| views.has_wiki()).map(|_| false),
+    };
+    let was_linked = person.is_some_and(|person| person.wiki_account.is_some());
     let me = Me {
         name: person.map_or(&caller.name, |person| &person.profile.name).clone(),
         email: person.map(|person| person.email.clone()),
@@ -77,7 +84,8 @@ async fn me(app: State, Extension(caller): Extension<Caller>) -> Result<Json<Out
         work_start,
         work_end,
         work_days: hours.map(time::Hours::day_names),
-        docmost_linked: person.filter(|_| views.has_wiki()).map(|_| views.wiki().is_ok()),
+        docmost_linked,
+        docmost_expired: (was_linked && docmost_linked == Some(false)).then_some(true),
         public_url: app.services().config.server.public_url.as_ref().map(ToString::to_string),
         version: env!("CARGO_PKG_VERSION"),
     };
@@ -137,6 +145,7 @@ pub async fn link_wiki(app: &App, person: &Person, proof: Proof) -> Result<()> {
             app.throttle.wiki_logins.attempt(&person.email, &person.email, wikis.open_account(proof)).await?
         }
     };
+    app.services().people.adopt(&Identity { issuer: DOCMOST, subject: &account.user.id }, &person.email).await?;
     keep_session(app.services(), &person.email, &account).await
 }
 

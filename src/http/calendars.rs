@@ -66,8 +66,8 @@ async fn event_file(
     views.calendar.event_file(uid, feed.as_deref()).await.map(as_calendar)
 }
 
-async fn subscribed(app: State, subject: Subject, query: RawQuery) -> Result<Response> {
-    let query = query_fields(query);
+async fn subscribed(app: State, subject: Subject, RawQuery(raw): RawQuery) -> Result<Response> {
+    let query = query_fields(RawQuery(raw.clone()));
     let holder =
         subscriptions::holder(&app.services().db, subject, query.get("key").map_or("", String::as_str)).await?;
     let holder = holder.ok_or_else(|| Kind::NotFound.error("this address is wrong, or has been replaced"))?;
@@ -76,8 +76,7 @@ async fn subscribed(app: State, subject: Subject, query: RawQuery) -> Result<Res
     match subject {
         Subject::Calendar if views.may_show("list_events") => views.calendar.built_in_file().await.map(as_calendar),
         Subject::Tasks if views.may_show("list_tasks") => {
-            let as_todos = query.get("todos").is_some_and(|value| value == "true");
-            super::exports::task_file(&views.tasks, crate::tasks::Format::ics(as_todos)).await
+            super::exports::task_calendar(&views.tasks, raw.as_deref()).await
         }
         _ => Err(Kind::Forbidden.error("this feed is turned off by `tools.disabled`")),
     }
@@ -89,7 +88,7 @@ async fn subscribed(app: State, subject: Subject, query: RawQuery) -> Result<Res
 pub struct Subscriptions {
     /// Your built-in calendar.
     calendar: Option<String>,
-    /// The open tasks that you can see.
+    /// Your own open tasks. With `&all=true`, all that you can see.
     tasks: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,

@@ -15,28 +15,35 @@ use super::app::{App, State};
 use crate::{
     error::Result,
     registry::Caller,
-    tasks::{Format, Tasks},
+    tasks::{Format, Tasks, Whose},
 };
 
 pub const TASKS_ICS: &str = "/api/v1/tasks.ics";
 
 pub fn routes() -> Router<Arc<App>> {
-    let as_ics = |app, caller, RawQuery(query)| {
-        let as_todos = query.is_some_and(|query| query.split('&').any(|pair| pair == "todos=true"));
-        own_tasks(app, caller, Format::ics(as_todos))
+    let as_json = async |app: State, Extension(caller): Extension<Caller>| {
+        task_file(&tasks_of(&app, &caller).await?, Format::Json, &Whose::Anybody).await
     };
-    Router::new()
-        .route("/api/v1/tasks.json", get(|app, caller| own_tasks(app, caller, Format::Json)))
-        .route(TASKS_ICS, get(as_ics))
+    let as_ics = async |app: State, Extension(caller): Extension<Caller>, RawQuery(query)| {
+        task_calendar(&tasks_of(&app, &caller).await?, query.as_deref()).await
+    };
+    Router::new().route("/api/v1/tasks.json", get(as_json)).route(TASKS_ICS, get(as_ics))
 }
 
-async fn own_tasks(app: State, Extension(caller): Extension<Caller>, format: Format) -> Result<Response> {
-    app.registry.find(&caller, "list_tasks").await?;
-    task_file(&app.registry.views(&caller).await?.tasks, format).await
+async fn tasks_of(app: &App, caller: &Caller) -> Result<Tasks> {
+    app.registry.find(caller, "list_tasks").await?;
+    Ok(app.registry.views(caller).await?.tasks)
+}
+
+/// What a calendar app subscribes to: the caller's own tasks, or with `all=true` all that they can see.
+pub async fn task_calendar(tasks: &Tasks, query: Option<&str>) -> Result<Response> {
+    let says = |pair: &str| query.unwrap_or_default().split('&').any(|given| given == pair);
+    let whose = if says("all=true") { Whose::Anybody } else { Whose::Own };
+    task_file(tasks, Format::ics(says("todos=true")), &whose).await
 }
 
 /// An error on the way breaks the connection, so that no client takes a part for the whole.
-pub async fn task_file(tasks: &Tasks, format: Format) -> Result<Response> {
+async fn task_file(tasks: &Tasks, format: Format, whose: &Whose) -> Result<Response> {
     let kind = if format == Format::Json { "application/json" } else { "text/calendar; charset=utf-8" };
-    Ok(([(CONTENT_TYPE, kind)], Body::from_stream(tasks.export(format).await?)).into_response())
+    Ok(([(CONTENT_TYPE, kind)], Body::from_stream(tasks.export(format, whose).await?)).into_response())
 }

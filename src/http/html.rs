@@ -59,22 +59,32 @@ pub fn failed(mut page: Response, error: Error) -> Response {
     page
 }
 
-/// The fields of a query or a posted form. As OAuth demands, an empty one is absent and none comes twice.
-pub struct Form(HashMap<String, String>);
+/// The fields of a query or a posted form. As OAuth demands, an empty one is absent and none comes twice, but for
+/// `resource` (RFC 8707).
+pub struct Form {
+    fields: HashMap<String, String>,
+    resources: Vec<String>,
+}
 
 impl Form {
     pub fn parse(encoded: &[u8]) -> Result<Self> {
-        let mut fields = HashMap::new();
+        let (mut fields, mut resources) = (HashMap::new(), vec![]);
         for (name, value) in url::form_urlencoded::parse(encoded).into_owned().filter(|(_, value)| !value.is_empty()) {
-            if fields.insert(name.clone(), value).is_some() {
+            if name == "resource" {
+                resources.push(value);
+            } else if fields.insert(name.clone(), value).is_some() {
                 return Err(Error::field(&crate::text::clip(&name, 40), "is given twice"));
             }
         }
-        Ok(Self(fields))
+        Ok(Self { fields, resources })
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str)
+        self.fields.get(name).map(String::as_str)
+    }
+
+    pub fn resources(&self) -> &[String] {
+        &self.resources
     }
 
     pub fn need(&self, name: &str) -> Result<&str> {

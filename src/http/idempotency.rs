@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use tracing::Instrument;
 
 use crate::{
+    access::Scope,
     db::{Db, Lease, sql},
     error::{Error, Kind, Result},
     registry::{Caller, Output, Registry},
@@ -35,7 +36,9 @@ impl Claim {
         }
         let mut arguments = arguments.clone();
         arguments.sort_keys();
-        let key = text::digest([caller.name.as_bytes(), b"\n", key.as_bytes()].concat());
+        // A credential that only reads must not use up a key that its person is about to write with.
+        let between: &[u8] = if caller.scope == Scope::Read { b"\nread\n" } else { b"\n" };
+        let key = text::digest([caller.name.as_bytes(), between, key.as_bytes()].concat());
         Ok(Some(Self { key, request: text::digest(format!("{operation}\n{}", Value::from(arguments))) }))
     }
 }

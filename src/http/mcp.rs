@@ -32,7 +32,6 @@ use crate::{
 
 /// Tells nginx to pass a stream on as it comes.
 pub const UNBUFFERED: (&str, &str) = ("x-accel-buffering", "no");
-const MOST_SESSIONS: usize = 1024;
 const LARGEST_BATCH: usize = 100;
 
 type Service = StreamableHttpService<Server, NeverSessionManager>;
@@ -47,8 +46,11 @@ pub fn routes(app: &Arc<App>) -> Router<Arc<App>> {
         .with_cancellation_token(app.stopping.clone());
     let server = Server::stateless(app.registry.clone());
     let service = Arc::new(Service::new(move || Ok(server.clone()), Arc::default(), settings));
+    let answer = post(async move |parts: Parts, body: Bytes| streamable(&service, parts, body).await);
     Router::new()
-        .route("/mcp", post(async move |parts: Parts, body: Bytes| streamable(&service, parts, body).await))
+        .route("/mcp", answer.clone())
+        // People paste the address with a closing slash, and clients send it as they got it.
+        .route("/mcp/", answer)
         .route("/sse", get(open_stream))
         .route("/messages", post(message))
 }
@@ -109,12 +111,8 @@ async fn one(service: &Service, mut parts: Parts, mut message: Bytes) -> Result<
 }
 
 async fn open_stream(app: State, Extension(caller): Extension<Caller>) -> Result<Response> {
-    if app.sessions.all().len() >= MOST_SESSIONS {
-        return Err(Kind::RateLimited.error(format!("{MOST_SESSIONS} /sse streams are open already; use /mcp")));
-    }
     let ((input, requests), (answers, mut output)) = (mpsc::channel(8), mpsc::unbounded_channel());
-    let id = uuid::Uuid::new_v4().simple().to_string();
-    app.sessions.all().insert(id.clone(), (caller.clone(), input));
+    let id = app.sessions.open(&caller, input)?;
     let prefix = app.services().config.server.public_url.as_ref().map_or("", |url| url.0.path().trim_end_matches('/'));
     let endpoint = Event::default().event("endpoint").data(format!("{prefix}/messages?sessionId={id}"));
     let messages = stream::poll_fn(move |task| output.poll_recv(task))
@@ -125,7 +123,7 @@ async fn open_stream(app: State, Extension(caller): Extension<Caller>) -> Result
         .take_until(app.stopping.clone().cancelled_owned());
     tokio::spawn(async move {
         mcp::stream::serve(app.registry.clone(), caller, requests, answers).await;
-        app.sessions.all().remove(&id);
+        app.sessions.close(&id);
     });
     Ok(([UNBUFFERED], Sse::new(events).keep_alive(KeepAlive::default())).into_response())
 }
@@ -141,12 +139,6 @@ async fn message(
             .error("`sessionId`: you have no such session; open /sse again and post to the address that it gives")
     };
     let id = query.as_deref().and_then(|query| query.strip_prefix("sessionId=")).unwrap_or_default();
-    let session = app
-        .sessions
-        .all()
-        .get(id)
-        .filter(|(owner, _)| owner.name == caller.name && owner.scope == caller.scope)
-        .cloned();
-    session.ok_or_else(gone)?.1.send(Some(body.into())).await.map_err(|_| gone())?;
+    app.sessions.input(&caller, id).ok_or_else(gone)?.send(Some(body.into())).await.map_err(|_| gone())?;
     Ok(StatusCode::ACCEPTED)
 }

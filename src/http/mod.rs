@@ -5,6 +5,7 @@ mod app;
 mod calendars;
 mod chat;
 mod cookies;
+mod cors;
 mod door;
 mod explain;
 mod exports;
@@ -60,16 +61,19 @@ fn router(app: Arc<App>) -> Router {
         .merge(monitoring::routes())
         .merge(openapi::routes())
         .merge(exports::routes())
-        .merge(mcp::routes(&app))
         .merge(upload::routes())
         .merge(calendars::routes())
         .merge(explain::routes())
         .merge(live::routes())
         .merge(account::routes());
-    let unguarded = sign_in::routes().merge(oauth::routes()).merge(calendars::subscription_routes());
+    let unguarded = sign_in::routes().merge(oauth::consent_route()).merge(calendars::subscription_routes());
+    let admit = middleware::from_fn_with_state(app.clone(), guard::admit);
+    let admit_anybody = middleware::from_fn_with_state(app.clone(), guard::admit_anybody);
     guarded
-        .route_layer(middleware::from_fn_with_state(app.clone(), guard::admit))
-        .merge(unguarded.route_layer(middleware::from_fn_with_state(app.clone(), guard::admit_anybody)))
+        .route_layer(admit.clone())
+        .merge(cors::open_to_listed(mcp::routes(&app).route_layer(admit), &app))
+        .merge(unguarded.route_layer(admit_anybody.clone()))
+        .merge(cors::open_to_all(oauth::client_routes().route_layer(admit_anybody)))
         .merge(monitoring::probes())
         .merge(web::routes().route_layer(middleware::from_fn_with_state(app.clone(), site::same_site)))
         .method_not_allowed_fallback(async || problem::method_not_allowed())

@@ -203,7 +203,10 @@ pub fn document(tools: &[Arc<Tool>], is_person: bool) -> Value {
     let one = "/conversations/{conversation_id}";
     let todos = Map::from_iter([(
         "properties".to_owned(),
-        json!({ "todos": { "type": "boolean", "description": "To-dos instead of events." } }),
+        json!({
+            "todos": { "type": "boolean", "description": "To-dos instead of events." },
+            "all": { "type": "boolean", "description": "All that you can see, and not only your own." },
+        }),
     )]);
     let others = [
         (

@@ -21,7 +21,7 @@ use crate::{
     access::Carrier,
     error::{Error, Result},
     net,
-    people::{self, Person},
+    people::{self, DOCMOST, Identity, Person},
     services::Services,
     wiki::Proof,
 };
@@ -131,12 +131,8 @@ async fn by_password(app: &App, request: &Parts, fields: &Form) -> Result<String
     let account = app.throttle.wiki_logins.attempt(&source, typed, wikis.open_account(proof)).await?;
     let admitted = async {
         let (user, may_join) = (&account.user, services.config.people.docmost_sign_in);
-        let email = people::email("email", &user.email)?;
-        services
-            .people
-            .admit(&email, &user.id, user.name.as_deref().unwrap_or_default(), may_join)
-            .await
-            .map(|()| email)
+        let (identity, email) = (Identity { issuer: DOCMOST, subject: &user.id }, people::email("email", &user.email)?);
+        services.people.admit(&identity, &email, user.name.as_deref().unwrap_or_default(), may_join).await
     };
     match admitted.await {
         Ok(email) => {

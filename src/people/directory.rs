@@ -12,62 +12,85 @@ use crate::{
     time,
 };
 
-/// In order of email.
-pub struct Directory(Vec<Arc<Person>>);
+/// Each list is in order of email.
+pub struct Directory {
+    present: Vec<Arc<Person>>,
+    /// Those who have been removed, whose tasks are still here.
+    former: Vec<Arc<Person>>,
+}
+
+fn with_email<'a>(people: &'a [Arc<Person>], email: &str) -> Option<&'a Arc<Person>> {
+    people.binary_search_by(|person| person.email.as_str().cmp(email)).ok().map(|at| &people[at])
+}
 
 impl Directory {
     pub(super) async fn load(db: &Db, usual_zone: &TimeZone) -> Result<Self> {
-        type Row = (String, String, Option<String>, Option<String>);
-        let select = sql("SELECT email, profile, docmost_user, docmost_secret FROM people WHERE removed_at IS NULL");
-        let mut people = vec![];
-        for (email, profile, user_id, sealed) in select.all::<Row>(db).await? {
+        type Row = (String, String, Option<String>, Option<String>, Option<i64>);
+        let mut rows: Vec<Row> =
+            sql("SELECT email, profile, docmost_user, docmost_secret, removed_at FROM people").all(db).await?;
+        rows.sort();
+        let (mut present, mut former) = (vec![], vec![]);
+        for (email, profile, user_id, sealed, removed_at) in rows {
             let profile: Profile = serde_json::from_str(&profile)?;
             let zone = time::zone_argument(profile.timezone.as_deref(), usual_zone).unwrap_or(usual_zone.clone());
-            people.push(Arc::new(Person { email, profile, zone, wiki_account: user_id.zip(sealed) }));
+            let list = if removed_at.is_none() { &mut present } else { &mut former };
+            list.push(Arc::new(Person { email, profile, zone, wiki_account: user_id.zip(sealed) }));
         }
-        people.sort_by(|a, b| a.email.cmp(&b.email));
-        Ok(Self(people))
+        Ok(Self { present, former })
     }
 
     pub fn all(&self) -> &[Arc<Person>] {
-        &self.0
+        &self.present
     }
 
     pub fn get(&self, email: &str) -> Option<&Arc<Person>> {
-        self.0.binary_search_by(|person| person.email.as_str().cmp(email)).ok().map(|at| &self.0[at])
+        with_email(&self.present, email)
+    }
+
+    /// Like [`Self::named`], but where nobody present fits, somebody who has left may.
+    pub fn named_or_former(&self, field: &str, name: &str, viewer: &Viewer) -> Result<Arc<Person>> {
+        let former = if fitting(&self.present, name).is_empty() { fitting(&self.former, name) } else { vec![] };
+        if former.is_empty() { self.named(field, name, viewer) } else { only_one(&former, field, name) }
     }
 
     /// The person whom the argument `field` names: by email, as `me`, or by words of their name that fit nobody else.
     pub fn named(&self, field: &str, name: &str, viewer: &Viewer) -> Result<Arc<Person>> {
-        let wanted = text::fold(&text::one_line(name));
-        if wanted == "me" {
+        if name.trim().eq_ignore_ascii_case("me") {
             let problem =
                 || Error::field(field, "this caller is a service and not a person, so give an email for `me`");
             return viewer.person.clone().ok_or_else(problem);
         }
-        // People choose their own names, so a name never stands in for an address.
-        if wanted.trim_start_matches('@').contains('@') {
-            let problem =
-                || Error::field(field, format!("there is no person {}; `list_people` shows them", quote(name)));
-            return self.get(&name.trim().to_lowercase()).cloned().ok_or_else(problem);
-        }
-        let has_words = |person: &&Arc<Person>| {
-            let own = text::fold(&person.profile.name);
-            let words: Vec<&str> = own.split([' ', '@']).collect();
-            wanted.trim_start_matches('@').split(' ').all(|word| words.contains(&word))
-        };
-        match self.0.iter().filter(has_words).collect::<Vec<_>>().as_slice() {
-            [one] => Ok(Arc::clone(one)),
-            [] => {
-                Err(Error::field(field, format!("nobody is called {}; `list_people` shows who is here", quote(name))))
-            }
-            several => {
-                let emails: Vec<&str> = several.iter().take(10).map(|person| person.email.as_str()).collect();
-                Err(Error::field(
-                    field,
-                    format!("{} fits several people; use one of: {}", quote(name), emails.join(", ")),
-                ))
-            }
-        }
+        only_one(&fitting(&self.present, name), field, name)
     }
+}
+
+fn is_an_address(name: &str) -> bool {
+    text::fold(name.trim()).trim_start_matches('@').contains('@')
+}
+
+fn fitting<'a>(people: &'a [Arc<Person>], name: &str) -> Vec<&'a Arc<Person>> {
+    // People choose their own names, so a name never stands in for an address.
+    if is_an_address(name) {
+        return Vec::from_iter(with_email(people, &name.trim().to_lowercase()));
+    }
+    let wanted = text::fold(&text::one_line(name));
+    let has_words = |person: &&Arc<Person>| {
+        let own = text::fold(&person.profile.name);
+        let words: Vec<&str> = own.split([' ', '@']).collect();
+        wanted != "me" && wanted.trim_start_matches('@').split(' ').all(|word| words.contains(&word))
+    };
+    people.iter().filter(has_words).collect()
+}
+
+fn only_one(found: &[&Arc<Person>], field: &str, name: &str) -> Result<Arc<Person>> {
+    let problem = match found {
+        [one] => return Ok(Arc::clone(one)),
+        [] if is_an_address(name) => format!("there is no person {}; `list_people` shows them", quote(name)),
+        [] => format!("nobody is called {}; `list_people` shows who is here", quote(name)),
+        several => {
+            let emails: Vec<&str> = several.iter().take(10).map(|person| person.email.as_str()).collect();
+            format!("{} fits several people; use one of: {}", quote(name), emails.join(", "))
+        }
+    };
+    Err(Error::field(field, problem))
 }

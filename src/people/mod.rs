@@ -1,7 +1,9 @@
 //! People: who they are, when they work, and who is looking.
 
 mod directory;
+mod identities;
 mod person;
+mod profiles;
 
 use std::sync::{
     Arc,
@@ -9,8 +11,10 @@ use std::sync::{
 };
 
 pub use directory::Directory;
+pub use identities::{DOCMOST, Identity};
 use jiff::tz::TimeZone;
 pub use person::{Person, Profile, ProfileEdit, Viewer, caller_name, email_of, shown_name};
+pub use profiles::{KIND, ProfileRequest};
 
 use crate::{
     db::{Cached, Db, Stamp, Topic, Tx, sql},
@@ -18,9 +22,6 @@ use crate::{
     text,
     time::now_millis,
 };
-
-/// In `docmost_user`, for a person who has come in by a link and has not linked an account.
-const NO_ACCOUNT: &str = "none";
 
 /// The store of people. Tools get a [`Directory`], which only reads.
 pub struct People {
@@ -69,73 +70,26 @@ impl People {
         let mut tx = self.db.write("people").await?;
         let known = profile(&mut tx, email).await?;
         let profile = edit.apply(known.unwrap_or_else(|| Profile::new(email)))?;
+        // The operator's word counts for more than the disabled account that they came in by.
+        let vouch = "UPDATE identities SET has_signed_in = 0
+                     WHERE person IN (SELECT email FROM people WHERE email = $1 AND removed_at IS NOT NULL AND is_suspended = 1)";
+        sql(vouch).bind(email).run(&mut tx).await?;
         let add = "INSERT INTO people (email, profile, created_at) VALUES ($1, $2, $3)
-                   ON CONFLICT (email) DO UPDATE SET profile = $2, removed_at = NULL";
+                   ON CONFLICT (email) DO UPDATE SET profile = $2, removed_at = NULL, is_suspended = 0";
         sql(add).bind_all([email, &serde_json::to_string(&profile)?]).bind(now_millis()).run(&mut tx).await?;
-        commit(tx).await
-    }
-
-    pub async fn update(&self, email: &str, edit: &ProfileEdit) -> Result<()> {
-        let mut tx = self.db.write("people").await?;
-        let profile = edit.apply(profile(&mut tx, email).await?.ok_or_else(|| unknown(email))?)?;
-        let update = sql("UPDATE people SET profile = $2 WHERE email = $1");
-        update.bind_all([email, &serde_json::to_string(&profile)?]).run(&mut tx).await?;
         commit(tx).await
     }
 
     /// Ends all of a person's access, and forgets their stored secrets. Their tasks and conversations stay.
     pub async fn remove(&self, email: &str) -> Result<()> {
         let mut tx = self.db.write("people").await?;
-        let remove = "UPDATE people SET removed_at = $2, docmost_secret = NULL WHERE email = $1 AND removed_at IS NULL";
+        let remove = "UPDATE people SET removed_at = COALESCE(removed_at, $2), is_suspended = 0 WHERE email = $1";
         if sql(remove).bind(email).bind(now_millis()).run(&mut tx).await? == 0 {
             return Err(unknown(email));
         }
-        let revoke = sql("UPDATE tokens SET revoked_at = $2 WHERE person = $1 AND revoked_at IS NULL");
-        revoke.bind(email).bind(now_millis()).run(&mut tx).await?;
-        sql("DELETE FROM subscriptions WHERE caller = $1").bind(caller_name(email)).run(&mut tx).await?;
-        for table in ["grants", "calendars"] {
-            sql(format!("DELETE FROM {table} WHERE person = $1")).bind(email).run(&mut tx).await?;
-        }
+        end_access(&mut tx, email).await?;
+        sql("DELETE FROM calendars WHERE person = $1").bind(email).run(&mut tx).await?;
         commit(tx).await
-    }
-
-    /// Decides whether the DocMost account `user_id` signs in as `email`, and adds the person if `may_join`.
-    ///
-    /// DocMost lets its members change their email unchecked. So an address signs in only with the account that it
-    /// was first seen with, and not at all once its person has come in by a link and linked none.
-    pub async fn admit(&self, email: &str, user_id: &str, name: &str, may_join: bool) -> Result<()> {
-        let mut tx = self.db.write("people").await?;
-        let select = sql("SELECT removed_at, docmost_user FROM people WHERE email = $1").bind(email);
-        let refusal = match select.optional::<(Option<i64>, Option<String>)>(&mut tx).await? {
-            Some((None, None)) => {
-                let bind = sql("UPDATE people SET docmost_user = $2 WHERE email = $1");
-                bind.bind_all([email, user_id]).run(&mut tx).await?;
-                return commit(tx).await;
-            }
-            Some((None, Some(known))) if known == user_id => return Ok(()),
-            Some((None, Some(_))) => {
-                "this DocMost account is not linked to that person; sign in with a link, and link it"
-            }
-            None if may_join => {
-                let profile = Profile { name: text::title(name).unwrap_or(email.to_owned()), ..Profile::new(email) };
-                let add = sql("INSERT INTO people (email, profile, docmost_user, created_at) VALUES ($1, $2, $3, $4)");
-                add.bind_all([email, &serde_json::to_string(&profile)?, user_id])
-                    .bind(now_millis())
-                    .run(&mut tx)
-                    .await?;
-                return commit(tx).await;
-            }
-            None | Some((Some(_), _)) => {
-                "you have no access to this Almanac; ask its operator to run `almanac people add`"
-            }
-        };
-        Err(Kind::Forbidden.error(refusal))
-    }
-
-    /// Notes that a person has come in by a link. See [`Self::admit`].
-    pub async fn claim(&self, email: &str) -> Result<()> {
-        let claim = sql("UPDATE people SET docmost_user = $2 WHERE email = $1 AND docmost_user IS NULL");
-        claim.bind_all([email, NO_ACCOUNT]).run(&self.db).await.map(drop)
     }
 
     /// Stores a DocMost user's id and sealed session for a person, or with `None` forgets both.
@@ -144,9 +98,19 @@ impl People {
         let mut tx = self.db.write("people").await?;
         let update =
             sql("UPDATE people SET docmost_user = $2, docmost_secret = $3 WHERE email = $1 AND removed_at IS NULL");
-        update.bind_all([email, user_id.unwrap_or(NO_ACCOUNT)]).bind(sealed).run(&mut tx).await?;
+        update.bind(email).bind_all([user_id, sealed]).run(&mut tx).await?;
         commit(tx).await
     }
+}
+
+/// Ends every credential of a person, and forgets their wiki session.
+async fn end_access(tx: &mut Tx, email: &str) -> Result<()> {
+    let unlink = sql("UPDATE people SET docmost_user = NULL, docmost_secret = NULL WHERE email = $1");
+    unlink.bind(email).run(&mut *tx).await?;
+    let revoke = sql("UPDATE tokens SET revoked_at = $2 WHERE person = $1 AND revoked_at IS NULL");
+    revoke.bind(email).bind(now_millis()).run(&mut *tx).await?;
+    sql("DELETE FROM subscriptions WHERE caller = $1").bind(caller_name(email)).run(&mut *tx).await?;
+    sql("DELETE FROM grants WHERE person = $1").bind(email).run(tx).await.map(drop)
 }
 
 async fn commit(mut tx: Tx) -> Result<()> {

@@ -30,17 +30,21 @@ pub fn shown_name(caller_name: &str) -> &str {
 }
 
 /// The JSON in `people.profile`. New fields need a default.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
     pub name: String,
     /// `None` follows the server's.
     pub timezone: Option<String>,
     pub hours: Hours,
+    /// Whether an event goes to a team's calendar only when they say so. Those who were added before this rule keep
+    /// the default that they know.
+    #[serde(default)]
+    pub books_privately: bool,
 }
 
 impl Profile {
     pub fn new(email: &str) -> Self {
-        Self { name: email.to_owned(), timezone: None, hours: Hours::default() }
+        Self { name: email.to_owned(), timezone: None, hours: Hours::default(), books_privately: true }
     }
 }
 

@@ -4,7 +4,7 @@ use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Priority, Status, Task, Tasks, task::Stored};
+use super::{Priority, Status, Task, Tasks, Whose, task::Stored};
 use crate::{
     error::Result,
     ical::write::{escape, fold},
@@ -55,8 +55,9 @@ impl Format {
 impl Tasks {
     /// The ids are read first, so that a task which is edited meanwhile is still written once, and a slow client holds
     /// no connection to the database.
-    pub async fn export(&self, format: Format) -> Result<impl Stream<Item = Result<String>> + use<>> {
+    pub async fn export(&self, format: Format, whose: &Whose) -> Result<impl Stream<Item = Result<String>> + use<>> {
         let ids = self.visible("SELECT string_agg(CAST(id AS TEXT), ' ' ORDER BY sort_key, id) FROM tasks WHERE 1 = 1");
+        let ids = self.only(ids, whose);
         let (ids,): (Option<String>,) = self.db.read_at_length(async move |mut tx| ids.one(&mut tx).await).await?;
         let ids: Vec<i64> = ids.iter().flat_map(|ids| ids.split(' ')).filter_map(|id| id.parse().ok()).collect();
         let pieces: Vec<Vec<i64>> = ids.chunks(TASKS_IN_A_PIECE).map(<[i64]>::to_vec).collect();

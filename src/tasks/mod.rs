@@ -32,13 +32,15 @@ pub struct Tasks {
     home_zone: TimeZone,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub enum Whose {
     #[default]
     Anybody,
     /// An email.
     Assignee(String),
     Unassigned,
+    /// The unassigned ones that are among the own tasks of the person with this email.
+    UnassignedFor(String),
     /// The viewer's: assigned to them, or to nobody and not made by another person. For a service, all.
     Own,
 }
@@ -55,6 +57,8 @@ pub struct Filter {
     pub query: Option<String>,
     pub habits_only: bool,
     pub whose: Whose,
+    /// An email.
+    pub creator: Option<String>,
     /// A page's id and its slug id, either of which a task may have stored.
     pub page_keys: Option<[String; 2]>,
     /// In seconds.
@@ -97,6 +101,28 @@ impl Tasks {
         sql(select).push("AND (is_private = 0 OR creator = $? OR assignee = $?)", self.viewer.email())
     }
 
+    /// `query`, which ends in a condition on `tasks`, narrowed to some people's.
+    fn only(&self, query: Query, whose: &Whose) -> Query {
+        match (whose, self.viewer.email()) {
+            (Whose::Assignee(email), _) => query.push("AND assignee = $?", email),
+            (Whose::Unassigned, _) => query.push("AND COALESCE(assignee, '') = $?", ""),
+            (Whose::UnassignedFor(email), _) => {
+                query.push("AND assignee IS NULL AND COALESCE(creator, $?) = $?", email)
+            }
+            (Whose::Own, Some(email)) => query.push("AND COALESCE(assignee, creator, $?) = $?", email),
+            (Whose::Own | Whose::Anybody, _) => query,
+        }
+    }
+
+    /// The ids of the open tasks that would be nobody's without the viewer: those that all see, and the private ones.
+    pub async fn left_behind(&self) -> Result<(Vec<i64>, Vec<i64>)> {
+        let select = sql("SELECT id, is_private FROM tasks WHERE status IN ('todo', 'in_progress')");
+        let rows: Vec<(i64, i64)> =
+            select.push("AND COALESCE(assignee, creator) = $? ORDER BY id", self.viewer.email()).all(&self.db).await?;
+        let ids = |private: i64| rows.iter().filter(|row| row.1 == private).map(|row| row.0).collect();
+        Ok((ids(0), ids(1)))
+    }
+
     pub async fn get(&self, id: i64) -> Result<Task> {
         let select = self.visible("SELECT id, sort_key, body FROM tasks WHERE 1 = 1").push("AND id = $?", id);
         let stored: Stored = select.optional(&self.db).await?.ok_or_else(|| unknown(id))?;
@@ -133,12 +159,7 @@ impl Tasks {
             .push_some("AND area = $?", filter.area.as_deref().map(|area| text::fold(area.trim())))
             .push_some("AND event_uid = $?", filter.event_uid.as_ref())
             .push_some("AND is_habit = $?", filter.habits_only.then_some(true));
-        query = match (&filter.whose, self.viewer.email()) {
-            (Whose::Assignee(email), _) => query.push("AND assignee = $?", email),
-            (Whose::Unassigned, _) => query.push("AND COALESCE(assignee, '') = $?", ""),
-            (Whose::Own, Some(email)) => query.push("AND COALESCE(assignee, creator, $?) = $?", email),
-            (Whose::Own | Whose::Anybody, _) => query,
-        };
+        query = self.only(query.push_some("AND creator = $?", filter.creator.as_ref()), &filter.whose);
         if let Some([id, slug_id]) = &filter.page_keys {
             query = query.push("AND page_key IN ($?,", id).push("$?)", slug_id);
         }

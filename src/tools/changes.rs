@@ -7,7 +7,7 @@ use crate::{
     calendar::{self, Booked, Request},
     changes::{self, Actor, Preview, Status},
     error::{Error, Kind, Result},
-    people,
+    people::{self, ProfileRequest},
     registry::Context,
     tasks::{self, Task},
     time,
@@ -67,7 +67,7 @@ pub async fn list(cx: Context, args: List) -> Result<Changes> {
     Ok(Changes { changes: listing.changes.into_iter().map(show).collect(), next_cursor, warnings: listing.warnings })
 }
 
-/// Reverse a change to a task, an event or a wiki page. Refuses where that would erase a later change.
+/// Reverse a change to a task, an event, a wiki page or your profile. Refuses where that would erase a later change.
 #[derive(Deserialize, JsonSchema)]
 pub struct Undo {
     /// From a write's result or `list_changes`. Default: your own last change.
@@ -87,6 +87,9 @@ pub struct Undone {
     tasks: Vec<Task>,
     page: Option<Saved>,
     event: Option<Booked>,
+    person: Option<super::Person>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
 }
 
 fn cannot_undo(change: &changes::Change) -> Error {
@@ -94,39 +97,53 @@ fn cannot_undo(change: &changes::Change) -> Error {
 }
 
 pub async fn undo(cx: Context, args: Undo) -> Result<Undone> {
-    let change = cx.history().to_undo(args.change_id, &cx.actor).await?;
+    let (change, warning) = cx.history().to_undo(args.change_id, &cx.actor).await?;
     let actor = cx.actor.undoing(change.id);
     let undone = revert(&cx, &actor, &change).await;
     // A refusal tells the caller how the change stands, so that the next `undo` may go further back.
     if undone.as_ref().is_err_and(|error| error.kind == Kind::Conflict) {
         cx.history().mark_told(&actor, &change).await?;
     }
-    undone
+    Ok(Undone { warnings: Vec::from_iter(warning), ..undone? })
 }
 
 async fn revert(cx: &Context, actor: &Actor, change: &changes::Change) -> Result<Undone> {
-    let (mut tasks, mut page, mut event) = (vec![], None, None);
+    let (mut tasks, mut page, mut event, mut person) = (vec![], None, None, None);
     match change.target() {
         Some((calendar::KIND, _)) => {
             event = Some(cx.calendar.book(actor, &Request::Undo(change), &cx.zone, &cx.public_url()).await?);
         }
         Some((tasks::KIND, _)) => tasks = cx.tasks.write(actor, cx.tasks.reversal(change).await?).await?,
         Some((wiki::KIND, _)) => page = Some(cx.wiki()?.revert(actor, change).await?),
+        Some((people::KIND, _)) => {
+            person = Some(super::Person::new(&cx.change_me(actor, &ProfileRequest::Undo(change)).await?.0, true));
+        }
         _ => return Err(cannot_undo(change)),
     }
     tasks.reverse();
     let task = if tasks.len() == 1 { tasks.pop() } else { None };
-    Ok(Undone { undone: change.id, summary: change.summary.clone(), task, tasks, page, event })
+    Ok(Undone {
+        undone: change.id,
+        summary: change.summary.clone(),
+        task,
+        tasks,
+        page,
+        event,
+        person,
+        warnings: vec![],
+    })
 }
 
 pub async fn preview_undo(cx: Context, args: Undo) -> Result<Preview> {
-    let change = cx.history().to_undo(args.change_id, &cx.actor).await?;
+    let (change, warning) = cx.history().to_undo(args.change_id, &cx.actor).await?;
     let mut preview = match change.target() {
         Some((calendar::KIND, _)) => cx.calendar.preview(&Request::Undo(&change), &cx.zone).await?,
         Some((tasks::KIND, _)) => cx.tasks.preview(&cx.actor, cx.tasks.reversal(&change).await?).await?,
         Some((wiki::KIND, _)) => cx.wiki()?.preview_revert(&change).await?,
+        Some((people::KIND, _)) => cx.preview_me(&ProfileRequest::Undo(&change)).await?,
         _ => return Err(cannot_undo(&change)),
     };
+    preview.warnings.extend(warning);
     preview.summary = format!("{}, undoing change {}", preview.summary, change.id);
     preview.target = Some(change.summary);
     Ok(preview.pin("change_id", change.id))

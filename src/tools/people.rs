@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     changes::Preview,
     error::Result,
-    people::{self, Profile, ProfileEdit},
+    people::{self, ProfileEdit, ProfileRequest},
     registry::Context,
     text, time,
 };
@@ -91,17 +91,19 @@ impl From<Update> for ProfileEdit {
     }
 }
 
-pub async fn update(cx: Context, args: Update) -> Result<Person> {
-    Ok(Person::new(&*cx.update_me(&args.into()).await?, true))
+#[serde_with::skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+pub struct Updated {
+    #[serde(flatten)]
+    person: Person,
+    change_id: Option<i64>,
+}
+
+pub async fn update(cx: Context, args: Update) -> Result<Updated> {
+    let (person, change_id) = cx.change_me(&cx.actor, &ProfileRequest::Edit(args.into())).await?;
+    Ok(Updated { person: Person::new(&person, true), change_id })
 }
 
 pub async fn preview_update(cx: Context, args: Update) -> Result<Preview> {
-    let lines = |profile: &Profile| {
-        let zone = profile.timezone.as_deref().unwrap_or(time::zone_name(&cx.zone));
-        let ([start, end], days) = (profile.hours.edges(), profile.hours.day_names().join(", "));
-        format!("name: {}\ntimezone: {zone}\nwork_start: {start}\nwork_end: {end}\nwork_days: {days}", profile.name)
-    };
-    let before = &cx.me()?.profile;
-    let after = ProfileEdit::from(args).apply(before.clone())?;
-    Ok(Preview::new("Update your profile".to_owned(), Some(&before.name)).with_diff(&lines(before), &lines(&after)))
+    cx.preview_me(&ProfileRequest::Edit(args.into())).await
 }

@@ -37,6 +37,8 @@ pub struct List {
     page_id: Option<String>,
     /// An email, a name, `me`, `none`, or `mine` as in the briefing.
     assignee: Option<String>,
+    /// An email, a name or `me`.
+    created_by: Option<String>,
     /// Only tasks done since this date or time.
     completed_after: Option<String>,
     /// Words that must occur in the title, description or area.
@@ -55,6 +57,24 @@ pub struct Tasks {
     completed_after: Option<String>,
     tasks: Vec<Task>,
     next_cursor: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+/// People who have left are found too, since their tasks stay.
+async fn email(cx: &Context, field: &str, name: &str) -> Result<String> {
+    Ok(cx.directory().await?.named_or_former(field, name, &cx.viewer)?.email.clone())
+}
+
+/// Says so where a filter by assignee leaves out tasks that the assignee counts as their own.
+async fn left_out(cx: &Context, filter: Filter) -> Result<Option<String>> {
+    let Whose::Assignee(email) = filter.whose.clone() else { return Ok(None) };
+    let unassigned = Filter { whose: Whose::UnassignedFor(email.clone()), ..filter };
+    let warning = format!(
+        "this leaves out unassigned tasks that {email} has under `mine`: those that they or a service made; \
+         `assignee: none` lists them, and `created_by` narrows that"
+    );
+    Ok(cx.tasks.list(&unassigned, 1, None, false).await?.tasks.first().map(|_| warning))
 }
 
 pub async fn list(cx: Context, args: List) -> Result<Tasks> {
@@ -78,7 +98,11 @@ pub async fn list(cx: Context, args: List) -> Result<Tasks> {
         None => Whose::Anybody,
         Some("none") => Whose::Unassigned,
         Some("mine") => Whose::Own,
-        Some(name) => Whose::Assignee(cx.person("assignee", name).await?.email.clone()),
+        Some(name) => Whose::Assignee(email(&cx, "assignee", name).await?),
+    };
+    let creator = match &args.created_by {
+        Some(name) => Some(email(&cx, "created_by", name).await?),
+        None => None,
     };
     let mut page_keys = None;
     if let Some(reference) = &args.page_id {
@@ -87,6 +111,7 @@ pub async fn list(cx: Context, args: List) -> Result<Tasks> {
     }
     let filter = Filter {
         whose,
+        creator,
         page_keys,
         completed_after,
         statuses,
@@ -103,6 +128,7 @@ pub async fn list(cx: Context, args: List) -> Result<Tasks> {
         completed_after: completed_after.map(|after| time::rfc3339(after, &cx.zone)),
         tasks: page.tasks,
         next_cursor: page.next_cursor,
+        warnings: Vec::from_iter(left_out(&cx, filter).await?),
     })
 }
 

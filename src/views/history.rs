@@ -16,6 +16,8 @@ const SETTLE_PATIENCE: Duration = Duration::from_secs(3);
 /// The most entries that one call looks through for those that its caller may see.
 const MOST_SCANNED: usize = 1000;
 
+const OUT_OF_REACH: &str = "what they changed has since been hidden from you or removed";
+
 pub struct History<'a>(pub(super) &'a Views);
 
 pub struct Listing {
@@ -115,17 +117,19 @@ impl History<'_> {
         Ok(listing)
     }
 
+    async fn visible(&self, id: i64) -> Result<Change> {
+        let change = changes::get(&self.0.services.db, id).await?;
+        if self.may_see(&change, &mut Verdicts::default()).await? { Ok(change) } else { Err(changes::unknown(id)) }
+    }
+
     /// What change `id` did, in the form in which a preview shows what one would do.
     pub async fn show(&self, id: i64) -> Result<Preview> {
-        let db = &self.0.services.db;
-        let change = changes::get(db, id).await?;
-        if !self.may_see(&change, &mut Verdicts::default()).await? {
-            return Err(changes::unknown(id));
-        }
+        let (db, change) = (&self.0.services.db, self.visible(id).await?);
         let texts = match change.target() {
             Some((tasks::KIND, _)) => self.0.tasks.texts_of(&change).await,
             Some((calendar::KIND, _)) => self.0.calendar.texts_of(&change).await,
             Some((wiki::KIND, _)) => wiki::texts_of(db, &change).await,
+            Some((people::KIND, _)) => self.0.services.people.texts_of(&change).await,
             _ => Ok(Default::default()),
         };
         let [before, after] = match texts {
@@ -136,22 +140,36 @@ impl History<'_> {
         Ok(Preview::new(change.summary, None).with_diff(&before, &after))
     }
 
-    /// Change `id`, or else what the actor means by `undo`, with its outcome settled if that can be.
-    /// One that the caller may not see is reported exactly as one that does not exist.
-    pub async fn to_undo(&self, id: Option<i64>, actor: &Actor) -> Result<Change> {
-        let services = &self.0.services;
-        let change = match id {
-            Some(id) => changes::get(&services.db, id).await?,
-            None => changes::last_of(&services.db, actor).await?,
-        };
-        if !self.may_see(&change, &mut Verdicts::default()).await? {
-            return Err(changes::unknown(change.id));
+    /// What the actor means by `undo`, with a warning if later changes of theirs have gone out of their reach.
+    async fn last_in_reach(&self, actor: &Actor) -> Result<(Change, Option<String>)> {
+        let (db, mut verdicts) = (&self.0.services.db, Verdicts::default());
+        let mut next = Some(changes::last_of(db, actor).await?);
+        for passed_over in 0..MOST_SCANNED {
+            let Some(change) = next else { break };
+            let is_gone = matches!(change.target(), Some((calendar::KIND, _))) && !self.0.calendar.may_see(&change);
+            if !is_gone && self.may_see(&change, &mut verdicts).await? {
+                let warning =
+                    format!("this is not your last change: {passed_over} after it cannot be undone, as {OUT_OF_REACH}");
+                return Ok((change, (passed_over > 0).then_some(warning)));
+            }
+            next = changes::last_standing(db, actor, Some(change.id)).await?;
         }
+        Err(Kind::NotFound.error(format!("`change_id`: none of your last changes can be undone, as {OUT_OF_REACH}")))
+    }
+
+    /// Change `id`, or else what the actor means by `undo`, with its outcome settled if that can be, and any warning.
+    /// One that the caller may not see is reported exactly as one that does not exist.
+    pub async fn to_undo(&self, id: Option<i64>, actor: &Actor) -> Result<(Change, Option<String>)> {
+        let services = &self.0.services;
+        let (change, warning) = match id {
+            Some(id) => (self.visible(id).await?, None),
+            None => self.last_in_reach(actor).await?,
+        };
         if change.is_settled() {
-            return Ok(change);
+            return Ok((change, warning));
         }
         services.settle(&change).await?;
-        changes::get(&services.db, change.id).await
+        Ok((changes::get(&services.db, change.id).await?, warning))
     }
 
     pub async fn mark_told(&self, actor: &Actor, change: &Change) -> Result<()> {

@@ -12,11 +12,12 @@ use jiff::tz::TimeZone;
 
 use crate::{
     calendar::Calendar,
+    changes::{Actor, Preview},
     config::Limits,
     db::Stamp,
     docmost::Native,
     error::{Kind, Result},
-    people::{Directory, Person, ProfileEdit, Viewer},
+    people::{Directory, Person, ProfileRequest, Viewer},
     services::Services,
     tasks::Tasks,
     time,
@@ -114,9 +115,14 @@ impl Views {
         self.viewer.person.as_ref().ok_or_else(|| Kind::Forbidden.error("this caller is a service, and not a person"))
     }
 
-    pub async fn update_me(&self, edit: &ProfileEdit) -> Result<Arc<Person>> {
+    /// Gives the caller as they now are, and the id of the change if there was one.
+    pub async fn change_me(&self, actor: &Actor, request: &ProfileRequest<'_>) -> Result<(Arc<Person>, Option<i64>)> {
         let email = &self.me()?.email;
-        self.services.people.update(email, edit).await?;
-        self.person("me", email).await
+        let change_id = self.services.people.change_profile(actor, email, request).await?;
+        Ok((self.person("me", email).await?, change_id))
+    }
+
+    pub async fn preview_me(&self, request: &ProfileRequest<'_>) -> Result<Preview> {
+        self.services.people.preview_profile(self.me()?, request).await
     }
 }

@@ -16,6 +16,7 @@ interface Me {
   work_end?: string;
   work_days?: string[];
   docmost_linked?: boolean;
+  docmost_expired?: boolean;
   public_url?: string;
   version: string;
 }

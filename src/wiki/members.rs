@@ -1,4 +1,6 @@
-//! The wiki's members, for mentions and for naming an author.
+//! The wiki's members: who they are, for mentions and authors, and who is still let in.
+
+use std::{collections::HashSet, time::Duration};
 
 use super::{
     Wiki,
@@ -14,6 +16,21 @@ use crate::{
 impl Wiki {
     async fn members(&self) -> Result<Vec<User>> {
         every(|cursor| async move { self.client.members(cursor.as_deref()).await }).await
+    }
+
+    /// The ids of those who are neither deactivated nor deleted.
+    pub async fn active_members(&self) -> Result<HashSet<String>> {
+        let members = self.members().await?;
+        if members.is_empty() {
+            return Err(Kind::Upstream.error("DocMost lists no members, not even the account that asks"));
+        }
+        Ok(members.into_iter().filter(|user| user.deactivated_at.is_none()).map(|user| user.id).collect())
+    }
+
+    /// While DocMost is slow or away, a session is taken to stand.
+    pub async fn has_lost_its_session(&self) -> bool {
+        const PATIENCE: Duration = Duration::from_secs(2);
+        matches!(tokio::time::timeout(PATIENCE, self.client.is_signed_out()).await, Ok(Ok(true)))
     }
 
     /// What `markdown` may refer to. DocMost is asked only if it could name a member.

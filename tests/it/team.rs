@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Api, Daemon, Home, each, has, ics};
+use crate::support::{Api, Daemon, Home, Reply, caldav, client, each, eventually, has, ics};
 
 const OWNER_TOKEN: &str = "owner-token-0123456789";
 
@@ -113,4 +113,150 @@ async fn the_briefing_holds_my_events_my_clashes_and_my_tasks() {
     ada.get("/events?feed=bo").await.refused(400, "no feed");
     let free = ada.get("/free-time?duration_minutes=30&people=bo&from=today 2pm&to=today 5pm").await.ok();
     assert_eq!(each(&free["slots"], "start"), ["2026-12-22T16:00:00+01:00"]);
+}
+
+#[tokio::test]
+async fn nobody_hides_a_colleagues_task_by_taking_it() {
+    let home = Home::new().await;
+    let (_daemon, [ada, bo, cy]) = team(&home).await;
+    ada.call("create_task", json!({ "title": "Budget", "assignee": "bo" })).await.ok();
+    cy.call("update_task", json!({ "id": 1, "assignee": "me", "private": true })).await.refused(400, "`private`");
+    cy.call("update_tasks", json!({ "ids": [1], "assignee": "me", "private": true })).await.refused(400, "`private`");
+    cy.call("update_task", json!({ "id": 1, "assignee": "me" })).await.ok();
+    cy.call("update_task", json!({ "id": 1, "private": true })).await.refused(400, "taking it from a colleague");
+    assert_eq!(titles(&bo, "").await, ["Budget"]);
+
+    ada.call("update_task", json!({ "id": 1, "assignee": "bo" })).await.ok();
+    bo.call("update_task", json!({ "id": 1, "private": true })).await.ok();
+    assert!(titles(&cy, "").await.is_empty());
+}
+
+#[tokio::test]
+async fn undo_passes_over_what_has_been_hidden_and_says_so() {
+    let home = Home::new().await;
+    let (_daemon, [ada, bo, _]) = team(&home).await;
+    ada.call("create_task", json!({ "title": "Hers" })).await.ok();
+    bo.call("create_task", json!({ "title": "His" })).await.ok();
+    bo.call("update_task", json!({ "id": 1, "priority": "high" })).await.ok();
+    ada.call("update_task", json!({ "id": 1, "private": true })).await.ok();
+    has(&bo.call("undo", json!({ "preview": true })).await.ok()["preview"]["warnings"], "not your last change");
+    let undone = bo.call("undo", json!({})).await.ok();
+    assert_eq!(undone["task"]["title"], "His");
+    has(&undone["warnings"], "1 after it cannot be undone");
+    assert!(!undone.to_string().contains("Hers"));
+    bo.call("undo", json!({})).await.refused(404, "hidden from you");
+    assert_eq!(ada.get("/tasks/1").await.ok()["priority"], "high");
+}
+
+#[tokio::test]
+async fn a_change_to_a_profile_is_logged_and_undone_field_by_field() {
+    let home = Home::new().await;
+    let (_daemon, [ada, bo, _]) = team(&home).await;
+    let moved = ada.call("update_me", json!({ "timezone": "Asia/Tokyo" })).await.ok()["change_id"].take();
+    assert!(ada.call("update_me", json!({ "timezone": "Asia/Tokyo" })).await.ok()["change_id"].is_null());
+    let summary = ada.get("/changes").await.ok()["changes"][0]["summary"].take();
+    assert!(
+        summary.as_str().unwrap().starts_with("Updated your profile: timezone")
+            && summary.to_string().contains("Tokyo")
+    );
+    has(&ada.get(&format!("/changes/{moved}")).await.ok()["diff"], "+timezone: Asia/Tokyo");
+    bo.call("undo", json!({ "change_id": moved })).await.refused(404, "no change");
+
+    ada.call("update_me", json!({ "name": "Ada King" })).await.ok();
+    ada.call("update_me", json!({ "timezone": "Asia/Seoul" })).await.ok();
+    ada.call("undo", json!({ "change_id": moved })).await.refused(409, "changed since");
+    assert_eq!(ada.call("undo", json!({})).await.ok()["person"]["timezone"], "Asia/Tokyo");
+    ada.call("undo", json!({ "change_id": moved })).await.ok();
+    let me = ada.get("/me").await.ok();
+    assert_eq!([&me["name"], &me["timezone"]], ["Ada King", "Europe/Berlin"]);
+}
+
+#[tokio::test]
+async fn one_person_cannot_hold_every_stream() {
+    let home = Home::new().await;
+    let (_daemon, [ada, bo, _]) = team(&home).await;
+    let open = async |caller: &Api| caller.request("GET /sse").send().await.unwrap();
+    let mut streams = futures_util::future::join_all((0..40).map(|_| open(&ada))).await;
+    streams.retain(|stream| stream.status() == 200);
+    assert_eq!((streams.len(), open(&bo).await.status().as_u16()), (32, 200));
+    has(open(&ada).await.text().await.unwrap(), "you have 32");
+    streams.pop();
+    eventually("a place is free", async || open(&ada).await.status() == 200).await;
+}
+
+#[tokio::test]
+async fn a_leavers_tasks_are_found_and_handed_over() {
+    let home = Home::new().await;
+    let (_daemon, [ada, bo, cy]) = team(&home).await;
+    let made =
+        json!([{ "title": "Made" }, { "title": "Dentist", "private": true }, { "title": "Given", "assignee": "cy" }]);
+    bo.call("create_tasks", json!({ "tasks": made })).await.ok();
+    for _ in 0..2 {
+        ada.call("create_tasks", json!({ "tasks": vec![json!({ "title": "Held", "assignee": "bo" }); 60] })).await.ok();
+    }
+    has(&ada.get("/tasks?assignee=bo").await.ok()["warnings"], "unassigned tasks that bo@example.org has under `mine`");
+    assert!(ada.get("/tasks?assignee=cy").await.ok()["warnings"].is_null());
+
+    let remove = ["people", "remove", "bo@example.org"];
+    has(home.fail(&[&remove[..], &["--hand-over-to", "nobody@example.org"]].concat()).await, "no person");
+    bo.get("/me").await.ok();
+    let report = home.run(&remove).await;
+    has(&report, "121 that everybody sees, and 1 private");
+    has(&report, "--hand-over-to");
+    assert_eq!(titles(&ada, "assignee=bo").await.len(), 120);
+    assert_eq!(titles(&ada, "assignee=none&created_by=bo@example.org").await, ["Made"]);
+    // A name that somebody present has is theirs, and nothing new is given to somebody who has left.
+    assert_eq!(titles(&ada, "assignee=Lind").await, ["Given"]);
+    ada.call("create_task", json!({ "title": "More", "assignee": "bo" })).await.refused(400, "nobody is called");
+
+    has(home.run(&[&remove[..], &["--hand-over-to", "ada"]].concat()).await, "0 that everybody sees, and 1 private");
+    assert_eq!(titles(&ada, "assignee=mine").await.len(), 121);
+    has(home.run(&[&remove[..], &["--hand-over-to", "cy", "--with-private"]].concat()).await, "no open tasks");
+    assert_eq!(titles(&cy, "assignee=mine").await, ["Dentist", "Given"]);
+    assert!(titles(&ada, "query=dentist").await.is_empty());
+}
+
+#[tokio::test]
+async fn a_task_subscription_holds_its_persons_own() {
+    let home = Home::new().await;
+    let (_daemon, [ada, bo, _]) = team(&home).await;
+    for (title, assignee) in [("Hers", "ada"), ("His", "bo")] {
+        ada.call("create_task", json!({ "title": title, "assignee": assignee, "due": "friday" })).await.ok();
+    }
+    let address = bo.get("/me/subscriptions").await.ok()["tasks"].take();
+    let subscribed =
+        async |more: &str| Reply::to(client().get(format!("{}{more}", address.as_str().unwrap()))).await.text;
+    for own in [subscribed("").await, bo.get("/tasks.ics").await.text] {
+        assert!(own.contains("SUMMARY:His") && !own.contains("Hers"), "{own}");
+    }
+    has(subscribed("&all=true").await, "SUMMARY:Hers");
+    has(bo.get("/tasks.json").await.text, "Hers");
+}
+
+#[tokio::test]
+async fn an_event_goes_to_the_teams_calendar_only_when_that_is_chosen() {
+    let server = caldav::StandIn::start().await;
+    let (user, password) = (caldav::USER, caldav::PASSWORD);
+    let feed = format!(
+        "[[feeds]]\nname = 'team'\nkind = 'caldav'\nurl = '{}'\nusername = '{user}'\npassword = '{password}'",
+        server.url
+    );
+    let home = Home::new().await.with_file("config.toml", feed).with("ALMANAC_TOKEN", OWNER_TOKEN);
+    let (service, [ada, bo, _]) = team(&home).await;
+    // Bo stands for somebody who was added by an earlier release.
+    home.sql("UPDATE people SET profile = REPLACE(profile, ',\"books_privately\":true', '') WHERE email LIKE 'bo@%'")
+        .await;
+    home.run(&["people", "add", "bo@example.org"]).await;
+    let wish = json!({ "title": "Dentist", "start": "2027-01-05 10:00" });
+    let private = ada.call("create_event", wish.clone()).await.ok();
+    assert_eq!([&private["feed"], &private["warnings"]], [&json!("almanac"), &Value::Null]);
+    assert!(server.state().bodies().is_empty());
+
+    ada.send("PUT", "/me/default-calendar", json!({ "feed": "team" })).await.ok();
+    for person in [&ada, &bo] {
+        let shared = person.call("create_event", wish.clone()).await.ok();
+        assert_eq!(shared["feed"], "team");
+        has(&shared["warnings"], "everybody here can read this event");
+    }
+    assert_eq!(service.call("create_event", wish).await.ok()["feed"], "team");
 }

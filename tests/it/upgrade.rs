@@ -5,10 +5,11 @@ use serde_json::{Value, json};
 use crate::{
     chat::{chat, titles},
     support::{
-        Home,
-        docmost::{Docmost, paragraph},
+        Home, Reply,
+        docmost::{Docmost, PASSWORD, paragraph},
         each, has,
         model::{Model, Provider, text},
+        person::Browser,
     },
 };
 
@@ -70,4 +71,62 @@ async fn the_first_release_keeps_its_events_while_their_source_is_away() {
         has(&found["warnings"], "failed to refresh");
     }
     assert_eq!(each(&home.json(&["list-tasks", "--query", "retc"]).await["tasks"], "title"), ["Stretch"]);
+}
+
+#[tokio::test]
+async fn the_second_release_keeps_its_people_calendars_grants_and_secrets() {
+    let secrets: Value = serde_json::from_str(include_str!("../data/e4c3974.json")).unwrap();
+    let secret = |name: &str| secrets[name].as_str().unwrap();
+    let wiki = Docmost::stand_in().await;
+    for (name, email, id) in
+        [("ada", "ada@example.org", "a1"), ("bo", "bo.private@example.org", "b2"), ("cy", "new@example.org", "c3")]
+    {
+        let user = json!({ "id": format!("00000000-0000-4000-8000-0000000000{id}"), "name": name, "email": email });
+        wiki.state().users.push(user.clone());
+        wiki.state().tokens.push((format!("session-of-{name}"), user));
+    }
+    let home = wiki.home().await.with_file("almanac.db", include_bytes!("../data/e4c3974.db"));
+    let home =
+        home.with_file("almanac.key", secret("key")).with("ALMANAC_SERVER__PUBLIC_URL", "http://almanac.example");
+    let home = home.with("ALMANAC_PEOPLE__DOCMOST_SIGN_IN", true);
+    if home.env["ALMANAC_DATABASE__URL"].starts_with("postgres") {
+        home.run(&["copy-database", "almanac.db"]).await;
+    }
+    let daemon = home.serve().await;
+    let refresh = [
+        ("grant_type", "refresh_token"),
+        ("client_id", secret("client_id")),
+        ("refresh_token", secret("refresh_token")),
+    ];
+    let tokens = Browser::new(&daemon).post("/oauth/token", &refresh).await.ok();
+    let (ada, bo) = (daemon.with_token(tokens["access_token"].as_str().unwrap()), daemon.with_token(secret("token")));
+    let in_browser =
+        daemon.request("GET /api/v1/me").header("cookie", format!("almanac_session={}", secret("session")));
+    let me = Reply::to(in_browser).await.ok();
+    assert_eq!(
+        [&me["email"], &me["work_start"], &me["docmost_linked"]],
+        [&json!("ada@example.org"), &json!("08:00"), &json!(true)]
+    );
+    assert_eq!(each(&bo.get("/tasks").await.ok()["tasks"], "title"), ["Report", "Review"]);
+    bo.get("/spaces").await.ok();
+    let subscribed = daemon.request(&format!("GET /subscriptions/calendar.ics?key={}", secret("subscription")));
+    has(Reply::to(subscribed).await.text, "SUMMARY:Moved");
+
+    // Her calendar's address opens, and is on a network that is not allowed now, so its stored events stand.
+    has(&ada.call("refresh_feeds", json!({})).await.ok()["feeds"], "private address");
+    let events = ada.get("/events?from=2027-01").await.ok()["events"].take();
+    assert_eq!(each(&events, "title"), ["Sync", "Lunch", "Moved", "Sync"]);
+    assert!(events[2]["occurrence_id"].is_string());
+    assert_eq!(ada.call("undo", json!({})).await.ok()["event"]["start"], "2027-01-11T10:00:00+01:00");
+    ada.call("update_task", json!({ "id": 2, "due": "2 february" })).await.ok();
+    assert_eq!(ada.call("update_task", json!({ "id": 2, "status": "done" })).await.ok()["due"], "2027-04-28");
+
+    // Bo linked an account with another email, and Cy was removed and has a new one.
+    for (email, status) in [("bo.private@example.org", 303), ("new@example.org", 403)] {
+        assert_eq!(
+            Browser::new(&daemon).post("/sign-in", &[("email", email), ("password", PASSWORD)]).await.status,
+            status
+        );
+    }
+    assert_eq!(each(&ada.get("/people").await.ok()["people"], "email"), ["ada@example.org", "bo@example.org"]);
 }

@@ -139,7 +139,8 @@ impl Turn {
         }
         self.approved = awaited.filter(|_| is_approved).unwrap_or_default();
         if let Some(text) = self.request.message.take().filter(|_| self.request.approve.is_none()) {
-            self.log.entries.push(Entry::User { text, read_only: self.request.read_only, today: Some(self.today()) });
+            let read_only = self.caller.scope == Scope::Read;
+            self.log.entries.push(Entry::User { text, read_only, today: Some(self.today()) });
         }
         self.save().await
     }

@@ -67,6 +67,9 @@ impl Calendar {
         if !matches!(request, Request::Undo(_)) {
             draft.pinned.insert("feed".to_owned(), feed.name().into());
         }
+        if matches!(request, Request::Create { .. }) && feed.is_shared() && self.viewer.person.is_some() {
+            draft.record.warnings.push(format!("everybody here can read this event, as {:?} is shared", feed.name()));
+        }
         let is_at_risk = |step: &Step| step.is_mailed(feed) && may_leave_stale_copies(step);
         if !draft.record.removes && draft.record.steps.iter().any(is_at_risk) {
             draft.record.warnings.push(STALE_COPIES.to_owned());

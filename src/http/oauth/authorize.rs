@@ -13,6 +13,7 @@ use crate::{
     access::{
         Consent, Scope,
         clients::{self, Client},
+        documents::Lookup,
     },
     error::{Error, Kind, Result},
     http::{
@@ -44,10 +45,13 @@ impl Request {
     async fn read(app: &App, parts: &Parts, query: &str) -> Result<Self> {
         let (services, fields) = (app.services(), Form::parse(query.as_bytes())?);
         let client_id = fields.need("client_id")?;
-        if clients::is_published(client_id) {
-            app.throttle.registrations.count(&client_key(&services.config, parts))?;
-        }
-        let client = clients::find(&services.db, client_id, &services.config.people.client_networks).await?;
+        let client = if clients::is_published(client_id) {
+            let lookup = Lookup { db: &services.db, id: client_id, networks: &services.config.people.client_networks };
+            let count = || app.throttle.registrations.count(&client_key(&services.config, parts));
+            lookup.client(fields.get("redirect_uri"), count).await?
+        } else {
+            clients::registered(&services.db, client_id).await?.ok_or_else(clients::not_registered)?
+        };
         let redirect_uri = match (fields.get("redirect_uri"), &client.metadata.redirect_uris[..]) {
             (None, [only]) => only.clone(),
             _ => fields.need("redirect_uri")?.to_owned(),
@@ -67,7 +71,7 @@ impl Request {
             Some(("unsupported_response_type", "response_type must be code"))
         } else if !has_challenge || field("code_challenge_method") != Some("S256") {
             Some(("invalid_request", "PKCE is required: send a code_challenge, with code_challenge_method S256"))
-        } else if field("resource").is_some_and(|resource| !is_own_resource(resource, &self.base)) {
+        } else if !self.fields.resources().iter().all(|resource| is_own_resource(resource, &self.base)) {
             Some(("invalid_target", "the resource is not this server; behind a proxy, set server.public_url"))
         } else {
             None
@@ -178,7 +182,7 @@ pub async fn decide(app: State, parts: Parts, body: Bytes) -> Response {
             scope: if may_write { Scope::Write } else { Scope::Read },
             client_id: request.fields.need("client_id")?,
             client_name: request.client.name(),
-            resource: request.fields.get("resource").unwrap_or(&request.base),
+            resource: request.fields.resources().first().unwrap_or(&request.base),
             redirect_uri: &request.redirect_uri,
             challenge: request.fields.need("code_challenge")?,
         };

@@ -25,14 +25,19 @@ const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource";
 const SERVER_METADATA: &str = "/.well-known/oauth-authorization-server";
 const SCOPES: [&str; 2] = ["read", "write"];
 
-pub fn routes() -> Router<Arc<App>> {
+/// The route that a person's browser is sent to.
+pub fn consent_route() -> Router<Arc<App>> {
+    Router::new().route("/oauth/authorize", get(authorize::ask).post(authorize::decide))
+}
+
+/// The routes that a client calls itself. None reads a cookie, so a page of any site may call them.
+pub fn client_routes() -> Router<Arc<App>> {
     Router::new()
         .route(RESOURCE_METADATA, get(resource_metadata))
         .route(&format!("{RESOURCE_METADATA}/{{*path}}"), get(resource_metadata))
         .route(SERVER_METADATA, get(server_metadata))
         // Where `public_url` has a path, RFC 8414 puts it after the well-known part.
         .route(&format!("{SERVER_METADATA}/{{*path}}"), get(server_metadata))
-        .route("/oauth/authorize", get(authorize::ask).post(authorize::decide))
         .route("/oauth/token", post(token::exchange))
         .route("/oauth/revoke", post(token::revoke))
         .route("/oauth/register", post(token::register))
@@ -85,6 +90,6 @@ async fn server_metadata(app: State, request: Parts) -> Result<Json<Value>> {
         "token_endpoint_auth_methods_supported": ["none"],
         "revocation_endpoint_auth_methods_supported": ["none"],
         "authorization_response_iss_parameter_supported": true,
-        "client_id_metadata_document_supported": true,
+        "client_id_metadata_document_supported": app.services().config.people.client_documents,
     })))
 }

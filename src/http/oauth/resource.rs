@@ -5,7 +5,7 @@ use url::Url;
 use crate::http::app::API;
 
 /// The paths by which a client may name this server. They are one resource.
-pub const RESOURCE_PATHS: [&str; 4] = ["", "/mcp", "/sse", API];
+pub const RESOURCE_PATHS: [&str; 5] = ["", "/mcp", "/mcp/", "/sse", API];
 
 /// Whether `resource` names the server at `base`.
 pub fn is_own_resource(resource: &str, base: &str) -> bool {

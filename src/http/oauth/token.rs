@@ -85,19 +85,15 @@ pub async fn exchange(app: State, request: Parts, body: Bytes) -> Result<Json<Va
     let (services, fields) = (app.services(), Form::parse(&body)?);
     let basic = basic_user(&request);
     let client_id = fields.need("client_id").or_else(|missing| basic.as_deref().ok_or(missing))?;
-    if !clients::is_published(client_id) {
-        let unknown =
-            |error: Error| if error.kind == Kind::Invalid { Refusal("invalid_client", error) } else { error.into() };
-        clients::find(&services.db, client_id, &[]).await.map_err(unknown)?;
+    if !clients::is_published(client_id) && clients::registered(&services.db, client_id).await?.is_none() {
+        return Err(Refusal("invalid_client", clients::not_registered()));
     }
     let base = base_url(&services.config, &request.headers);
-    let check = |granted: &str| match [granted]
-        .into_iter()
-        .chain(fields.get("resource"))
-        .all(|it| is_own_resource(it, &base))
-    {
-        true => Ok(()),
-        false => Err(Kind::Forbidden.error("the resource is not this server, or not the one that was granted")),
+    let check = |granted: &str| {
+        if is_own_resource(granted, &base) && fields.resources().iter().all(|asked| is_own_resource(asked, &base)) {
+            return Ok(());
+        }
+        Err(Kind::Forbidden.error("the resource is not this server, or not the one that was granted"))
     };
     let issued = match fields.need("grant_type")? {
         "authorization_code" => {

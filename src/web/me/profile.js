@@ -91,6 +91,7 @@ function WikiAccount() {
   `;
   return html`
     <${Section} title="Wiki" about="You see what DocMost lets you open. Almanac keeps the session, and never the password.">
+      ${me().docmost_expired && html`<p class="warning">Your DocMost session has ended. Link your account again.</p>`}
       ${me().docmost_linked ? linked : html`<${LinkWiki} />`}
     <//>
   `;

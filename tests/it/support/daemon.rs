@@ -140,6 +140,24 @@ impl Home {
         rows.iter().map(|row| row.get(0)).collect()
     }
 
+    /// Every row of the database as text, each after the name of its table.
+    pub async fn rows(&self) -> Vec<String> {
+        let copy = self.path(&format!("{}.db", uuid::Uuid::new_v4())).display().to_string();
+        self.run(&["backup", &copy]).await;
+        let mut connection = sqlx::SqliteConnection::connect(&format!("sqlite://{copy}")).await.unwrap();
+        let selects = "SELECT 'SELECT ''' || t.name || ' '' || ' || group_concat('quote(' || c.name || ')', ' || ') || ' FROM ' || t.name
+                       FROM pragma_table_list AS t, pragma_table_info(t.name) AS c
+                       WHERE t.type = 'table' AND t.name NOT LIKE '%sql%' GROUP BY t.name";
+        let mut rows = vec![];
+        for select in sqlx::query_scalar::<_, String>(selects).fetch_all(&mut connection).await.unwrap() {
+            rows.extend(
+                sqlx::query_scalar::<_, String>(AssertSqlSafe(select)).fetch_all(&mut connection).await.unwrap(),
+            );
+        }
+        rows.sort();
+        rows
+    }
+
     pub fn log(&self) -> String {
         std::fs::read_to_string(self.path("log")).unwrap()
     }

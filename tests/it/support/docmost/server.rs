@@ -29,7 +29,7 @@ pub enum Mood {
 #[derive(Default)]
 pub struct State {
     /// The first is the admin.
-    pub(super) users: Vec<Value>,
+    pub users: Vec<Value>,
     /// Each with the ids of its `members`. The first is open to everybody.
     pub(super) spaces: Vec<Value>,
     /// The user whose request is being answered.
@@ -222,6 +222,24 @@ impl State {
     fn route(&mut self, route: &str, body: &Value) -> Answer {
         match route {
             "users/me" => Ok(json!({ "user": self.me })),
+            "users/update" => {
+                let me = self.me["id"].clone();
+                let sessions = self.tokens.iter_mut().map(|(_, user)| user);
+                for user in self.users.iter_mut().chain(sessions).filter(|user| user["id"] == me) {
+                    user["email"] = body["email"].clone();
+                }
+                Ok(Value::Null)
+            }
+            "workspace/members/deactivate" | "workspace/members/activate" | "workspace/members/delete" => {
+                let at = self.users.iter().position(|user| user["id"] == body["userId"]).unwrap();
+                self.tokens.retain(|(_, user)| user["id"] != body["userId"]);
+                match route.rsplit('/').next() {
+                    Some("delete") => drop(self.users.remove(at)),
+                    Some("activate") => self.users[at]["deactivatedAt"] = Value::Null,
+                    _ => self.users[at]["deactivatedAt"] = self.tick(),
+                }
+                Ok(Value::Null)
+            }
             "spaces" => self.list(self.spaces.iter().filter_map(|space| self.space(&space["id"])).collect(), body),
             "spaces/create" => {
                 let members = [&self.me["id"]];
@@ -329,7 +347,8 @@ impl State {
         let token = request.headers.get("authorization").and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
         let session = self.tokens.iter().position(|(known, _)| Some(known.as_str()) == token);
         self.me = session.map(|at| self.tokens[at].1.clone()).unwrap_or_default();
-        let named = self.users.iter().find(|user| user["email"] == body["email"]).cloned();
+        let named =
+            self.users.iter().find(|user| user["email"] == body["email"] && user["deactivatedAt"].is_null()).cloned();
         let answer = match route {
             _ if self.mood == Mood::Down => {
                 return (StatusCode::BAD_GATEWAY, Html("<h1>502 Bad Gateway</h1>")).into_response();

@@ -1,0 +1,122 @@
+//! A person's changes to their own profile, which are logged and can be undone.
+
+use serde::{Deserialize, Serialize};
+
+use super::{People, Person, Profile, ProfileEdit, commit, profile, unknown};
+use crate::{
+    changes::{Actor, Change, Entry, Inverse, Preview},
+    db::sql,
+    error::{Error, Kind, Result},
+    text, time,
+};
+
+/// The kind of a change's target. Its key is the person's email.
+pub const KIND: &str = "profile";
+
+pub enum ProfileRequest<'a> {
+    Edit(ProfileEdit),
+    Undo(&'a Change),
+}
+
+/// One change, as the log keeps it. Its JSON is a stored format.
+#[derive(Serialize, Deserialize)]
+struct Versions {
+    before: Profile,
+    after: Profile,
+}
+
+impl Inverse for Versions {
+    fn from_states(_: &str, _: Option<&str>, _: Option<&str>) -> Result<Self> {
+        Err(Error::internal("a change to a profile has no record"))
+    }
+}
+
+/// Puts one field back if the change set it. Gives false if it has been set to something else since.
+fn put_back<T: PartialEq + Clone>(field: &mut T, before: &T, after: &T) -> bool {
+    if before != after && field == after {
+        field.clone_from(before);
+        return true;
+    }
+    before == after
+}
+
+impl Versions {
+    fn undone_in(&self, mut now: Profile) -> Result<Profile> {
+        let Self { before, after } = self;
+        let is_whole = put_back(&mut now.name, &before.name, &after.name)
+            && put_back(&mut now.timezone, &before.timezone, &after.timezone)
+            && put_back(&mut now.hours, &before.hours, &after.hours);
+        let problem = "your profile has changed since, and undoing would erase that; undo the later change first";
+        if is_whole { Ok(now) } else { Err(Kind::Conflict.error(problem)) }
+    }
+}
+
+impl People {
+    fn fields(&self, profile: &Profile) -> [(&'static str, String); 5] {
+        let zone = profile.timezone.as_deref().unwrap_or(time::zone_name(&self.zone));
+        let [start, end] = profile.hours.edges();
+        [
+            ("name", profile.name.clone()),
+            ("timezone", zone.to_owned()),
+            ("work_start", start),
+            ("work_end", end),
+            ("work_days", profile.hours.day_names().join(", ")),
+        ]
+    }
+
+    fn texts(&self, versions: &Versions) -> [String; 2] {
+        let lines = |profile| self.fields(profile).map(|(name, value)| format!("{name}: {value}")).join("\n");
+        [&versions.before, &versions.after].map(lines)
+    }
+
+    /// Such as `: timezone "UTC" became "Asia/Tokyo"`.
+    fn differences(&self, versions: &Versions) -> String {
+        let pairs = self.fields(&versions.before).into_iter().zip(self.fields(&versions.after));
+        let changed =
+            pairs.filter_map(|((name, old), (_, new))| Some(format!("{name} {}", text::diff::brief(&old, &new)?)));
+        text::non_empty(&changed.collect::<Vec<_>>().join("; ")).map(|all| format!(": {all}")).unwrap_or_default()
+    }
+
+    async fn plan(&self, before: Profile, request: &ProfileRequest<'_>) -> Result<Versions> {
+        let after = match request {
+            ProfileRequest::Edit(edit) => edit.apply(before.clone())?,
+            ProfileRequest::Undo(change) => {
+                change.check_undoable()?;
+                change.inverse::<Versions>(&self.db).await?.undone_in(before.clone())?
+            }
+        };
+        Ok(Versions { before, after })
+    }
+
+    pub async fn preview_profile(&self, person: &Person, request: &ProfileRequest<'_>) -> Result<Preview> {
+        let versions = self.plan(person.profile.clone(), request).await?;
+        let [before, after] = self.texts(&versions);
+        let summary = format!("Update your profile{}", self.differences(&versions));
+        Ok(Preview::new(summary, Some(&person.profile.name)).with_diff(&before, &after))
+    }
+
+    /// Gives the id of the change, unless nothing changed.
+    pub async fn change_profile(
+        &self,
+        actor: &Actor,
+        email: &str,
+        request: &ProfileRequest<'_>,
+    ) -> Result<Option<i64>> {
+        let mut tx = self.db.write("people").await?;
+        let versions = self.plan(profile(&mut tx, email).await?.ok_or_else(|| unknown(email))?, request).await?;
+        if versions.before == versions.after {
+            actor.needs_no_entry();
+            return Ok(None);
+        }
+        let update = sql("UPDATE people SET profile = $2 WHERE email = $1");
+        update.bind_all([email, &serde_json::to_string(&versions.after)?]).run(&mut tx).await?;
+        let summary = format!("Updated your profile{}", self.differences(&versions));
+        let id = actor.record(&mut tx, Entry::undoable(summary, format!("{KIND}:{email}"), &versions)?).await?;
+        commit(tx).await.map(|()| Some(id))
+    }
+
+    /// A profile before and after `change`.
+    pub async fn texts_of(&self, change: &Change) -> Result<[String; 2]> {
+        Ok(self.texts(&change.inverse(&self.db).await?))
+    }
+}
