@@ -202,6 +202,7 @@ fn what_is_not_markdown_stays_text() {
     for text in [
         "<script>alert(1)</script>",
         "from $5-$10 or ~5 to ~7",
+        "5$/month or 50$/year, 5$-10$, $5 a month or 50$ a year, $.99/$.50",
         "PATH=$HOME/bin:$PATH in ${A}/${B}",
         "Vec<String> and the <b> tag",
         "<div data-type=\"nonsense\">",
@@ -441,5 +442,18 @@ proptest! {
         let text = format!("{}\n\nlast", markdown(&doc.content));
         let new = replace(&doc, &text, None).unwrap();
         prop_assert!(new.content[..new.content.len() - 1] == doc.content, "{}", text);
+    }
+}
+
+#[test]
+fn marks_between_prices_are_read_as_marks() {
+    for (written, shown) in [
+        ("**$12** or **$18**", "**\\$12** or **\\$18**"),
+        ("$5 ([terms](https://example.org/t)):$10", "\\$5 ([terms](https://example.org/t)):\\$10"),
+        ("**12$** or **18$**", "**12\\$** or **18\\$**"),
+        ("`$a`/$1/*$2*/$3/$4", "`$a`/\\$1/*\\$2*/\\$3/\\$4"),
+        ("$5, $2 + 2$, 3$\\times 4$ and **$x$**", "\\$5, $2 + 2$, 3$\\times 4$ and $x$"),
+    ] {
+        assert_eq!(markdown(&new_page(written).unwrap().content).trim(), shown);
     }
 }

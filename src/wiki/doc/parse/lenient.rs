@@ -3,7 +3,7 @@
 
 use std::{borrow::Cow, collections::HashSet};
 
-use super::text::link;
+use super::{prices::PLAIN_DOLLAR, text::link};
 use crate::wiki::doc::{Node, syntax::bare_addresses};
 
 /// A noncharacter. To the parser it is a letter.
@@ -32,13 +32,16 @@ pub fn with_fillers(markdown: &str) -> Cow<'_, str> {
     out.into()
 }
 
+/// Takes out what was put in only for the parser.
 pub fn drop_fillers(nodes: &mut Vec<Node>) {
     for node in nodes.iter_mut() {
         let attributes = node.attrs.iter_mut().flatten().filter_map(|(_, value)| match value {
             serde_json::Value::String(text) => Some(text),
             _ => None,
         });
-        attributes.chain(&mut node.text).for_each(|text| text.retain(|c| c != FILLER));
+        for text in attributes.chain(&mut node.text).filter(|text| text.contains([FILLER, PLAIN_DOLLAR])) {
+            *text = text.replace(FILLER, "").replace(PLAIN_DOLLAR, "$");
+        }
         drop_fillers(&mut node.content);
         drop_fillers(&mut node.marks);
     }

@@ -2,6 +2,7 @@
 
 mod containers;
 mod lenient;
+mod prices;
 mod table;
 mod text;
 
@@ -104,7 +105,7 @@ fn nested(markdown: &str, originals: &Originals<'_>, notes: &mut Notes, depth: u
     let mut source: String = known.map(|label| format!("[^{label}]: .\n\n")).collect();
     source.extend((!source.is_empty()).then(|| format!("{LIST_BREAK}\n\n")));
     let own_from = source.len();
-    source.push_str(&lenient::with_fillers(markdown));
+    source.push_str(&lenient::with_fillers(&prices::with_plain_dollars(markdown)));
     let mut reader = Reader {
         events: Parser::new_ext(&source, OPTIONS).into_offset_iter().peekable(),
         source: &source,

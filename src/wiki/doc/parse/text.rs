@@ -47,11 +47,6 @@ pub fn reference(number: u64) -> Node {
         .with("referenceNumber", number.to_string())
 }
 
-/// Whether this follows its dollar sign as in `$5-$10` or `$HOME/bin:$PATH`.
-fn is_price_or_variable(text: &str) -> bool {
-    matches!(text.as_bytes(), [b'0'..=b'9' | b'{', ..] | [b'A'..=b'Z', b'A'..=b'Z' | b'_', ..])
-}
-
 fn mark(kind: &str) -> Node {
     Node { attrs: Some(Default::default()), ..Node::leaf(kind) }
 }
@@ -120,12 +115,6 @@ impl Reader<'_, '_> {
                 }
                 // As in DocMost's own Markdown, a new line is a line break.
                 Event::SoftBreak | Event::HardBreak => out.line.push(Node::leaf("hardBreak")),
-                Event::InlineMath(_)
-                    if is_price_or_variable(&self.source[range.start + 1..])
-                        && is_price_or_variable(&self.source[range.end..]) =>
-                {
-                    out.text(&self.source[range]);
-                }
                 Event::InlineMath(tex) => out.line.push(Node::leaf("mathInline").with("text", &*tex)),
                 Event::DisplayMath(tex) => out.block(Node::leaf("mathBlock").with("text", tex.trim())),
                 Event::FootnoteReference(label) => match self.reference(&label) {
