@@ -5,7 +5,8 @@ as_root=()
 [ "$(id -u)" = 0 ] || as_root=(sudo)
 
 missing=()
-for package in chromium curl firefox-esr fonts-inter lua-check postgresql shellcheck; do
+# DAViCal runs under PHP's own server. Naming php-cgi keeps Apache from being installed and started for it.
+for package in chromium curl davical firefox-esr fonts-inter lua-check php-cgi postgresql shellcheck; do
   dpkg --status "$package" >/dev/null 2>&1 || missing+=("$package")
 done
 if [ "${#missing[@]}" -gt 0 ]; then

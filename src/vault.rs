@@ -1,6 +1,9 @@
 //! Secrets at rest: people's DocMost sessions and calendar addresses, sealed with AES-256-GCM.
 
-use std::{io::Write, path::PathBuf};
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
 
 use aws_lc_rs::{
     aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey},
@@ -22,6 +25,17 @@ pub struct Vault {
     file: PathBuf,
 }
 
+pub struct Key(RandomizedNonceKey);
+
+/// A stored secret, and where it is stored.
+pub struct Sealed {
+    pub table: &'static str,
+    pub column: &'static str,
+    /// Whose secret it is and for what.
+    pub place: String,
+    pub text: String,
+}
+
 /// 256 random bits as text.
 pub fn random_secret() -> Result<String> {
     let mut bytes = [0; 32];
@@ -32,7 +46,19 @@ pub fn random_secret() -> Result<String> {
 impl Vault {
     pub fn new(config: &Config) -> Self {
         let database = config.database.sqlite_path().unwrap_or_else(|| config.database.beside("almanac.db"));
-        Self { setting: config.secret_key.clone(), file: database.with_extension("key") }
+        Self { setting: config.secret_key.clone(), ..Self::beside(&database) }
+    }
+
+    /// With the key file that goes with a SQLite file: the same name, ending in `.key`.
+    pub fn beside(database: &Path) -> Self {
+        Self { setting: None, file: database.with_extension("key") }
+    }
+
+    /// Makes the key of `other` its own, unless it has one. Gives whether it did.
+    pub fn take_over(&self, other: &Self) -> Result<bool> {
+        let Some(text) = other.key_text().filter(|_| self.key_text().is_none()) else { return Ok(false) };
+        let problem = |cause| Kind::Unavailable.error(format!("{} cannot be made ({cause})", self.file.display()));
+        self.make_key_file(&text).map(|()| true).map_err(problem)
     }
 
     /// Where the key comes from, for `doctor`.
@@ -41,15 +67,19 @@ impl Vault {
     }
 
     /// The file is read each time, so that a key which is put back, or which another process makes, counts at once.
-    fn key(&self) -> Option<RandomizedNonceKey> {
-        let text = match &self.setting {
-            Some(setting) => setting.expose().to_owned(),
-            None => crate::text::non_empty(&std::fs::read_to_string(&self.file).ok()?)?,
-        };
+    fn key_text(&self) -> Option<String> {
+        match &self.setting {
+            Some(setting) => Some(setting.expose().to_owned()),
+            None => crate::text::non_empty(&std::fs::read_to_string(&self.file).ok()?),
+        }
+    }
+
+    pub fn key(&self) -> Option<Key> {
+        let text = self.key_text()?;
         let mut key = [0; 32];
         let source = hkdf::Salt::new(hkdf::HKDF_SHA256, b"almanac").extract(text.as_bytes());
         source.expand(&[b"secrets at rest"], &AES_256_GCM).ok()?.fill(&mut key).ok()?;
-        RandomizedNonceKey::new(&AES_256_GCM, &key).ok()
+        RandomizedNonceKey::new(&AES_256_GCM, &key).ok().map(Key)
     }
 
     /// The file gets its name only when it is whole, and of two processes that make one at once, the first wins.
@@ -77,16 +107,22 @@ impl Vault {
         }
         let key = self.key().ok_or_else(|| problem("is empty or cannot be read".to_owned()))?;
         let mut sealed = secret.as_bytes().to_vec();
-        let nonce = key.seal_in_place_append_tag(Aad::from(place), &mut sealed).map_err(Error::internal)?;
+        let nonce = key.0.seal_in_place_append_tag(Aad::from(place), &mut sealed).map_err(Error::internal)?;
         Ok(BASE64.encode(&[nonce.as_ref(), &sealed[..]].concat()))
     }
 
     /// `None` when it was sealed with another key.
     pub fn open(&self, place: &str, sealed: &str) -> Option<Secret> {
+        self.key()?.open(place, sealed)
+    }
+}
+
+impl Key {
+    pub fn open(&self, place: &str, sealed: &str) -> Option<Secret> {
         let mut bytes = BASE64.decode(sealed.as_bytes()).ok()?;
         let (nonce, body) = bytes.split_at_mut_checked(NONCE_LEN)?;
         let nonce = Nonce::try_assume_unique_for_key(nonce).ok()?;
-        let secret = self.key()?.open_in_place(nonce, Aad::from(place), body).ok()?;
+        let secret = self.0.open_in_place(nonce, Aad::from(place), body).ok()?;
         Some(String::from_utf8(secret.to_vec()).ok()?.into())
     }
 }

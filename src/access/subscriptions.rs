@@ -4,7 +4,7 @@ use crate::{
     db::{Db, sql},
     error::Result,
     text,
-    vault::{self, Vault},
+    vault::{self, Sealed, Vault},
 };
 
 #[derive(Clone, Copy, strum::IntoStaticStr, strum::EnumString)]
@@ -17,6 +17,14 @@ pub enum Subject {
 
 fn place(caller: &str, subject: Subject) -> String {
     format!("{} subscription of {caller}", <&str>::from(subject))
+}
+
+pub async fn sealed_secrets(db: &Db) -> Result<Vec<Sealed>> {
+    let rows: Vec<(String, String, String)> = sql("SELECT caller, kind, secret FROM subscriptions").all(db).await?;
+    let sealed = |(caller, kind, text): (String, String, String)| {
+        Some(Sealed { table: "subscriptions", column: "secret", place: place(&caller, kind.parse().ok()?), text })
+    };
+    Ok(rows.into_iter().filter_map(sealed).collect())
 }
 
 async fn store(db: &Db, vault: &Vault, caller: &str, subject: Subject, if_there_is_one: &str) -> Result<()> {

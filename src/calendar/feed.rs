@@ -60,9 +60,9 @@ impl Feed {
         })
     }
 
-    /// One that a person added.
-    pub fn personal(id: i64, settings: config::Feed, interval: Interval) -> Self {
-        let source = text::fingerprint(format!("{READING_RULES} {}", settings.url.expose().is_empty()));
+    /// One that a person added. `sealed` is its address and credentials, as they are stored.
+    pub fn personal(id: i64, settings: config::Feed, sealed: &str, interval: Interval) -> Self {
+        let source = text::fingerprint(format!("{READING_RULES} {} {sealed}", settings.url.expose().is_empty()));
         Self { kind: Source::of(&settings), settings, interval, id, source, session: Mutex::default() }
     }
 
@@ -121,6 +121,19 @@ impl Feed {
     /// Whether its server writes to attendees.
     pub fn sends_mail(&self) -> bool {
         self.facts().is_some_and(|facts| facts.schedules)
+    }
+
+    pub fn keeps_repeats_back(&self) -> bool {
+        self.facts().is_some_and(|facts| facts.keeps_repeats_back)
+    }
+
+    pub fn is_transparent(&self) -> bool {
+        self.facts().is_some_and(|facts| facts.is_transparent)
+    }
+
+    /// Whether its address was sealed with a key that we do not have.
+    pub fn is_locked(&self) -> bool {
+        !self.is_built_in() && self.settings.url.expose().is_empty()
     }
 
     /// The lower-case addresses of its owner. The first is one that its server takes for an organizer's.

@@ -41,7 +41,7 @@ use ipnet::IpNet;
 pub use lookup::{FullEvent, Which};
 pub use naming::Naming;
 pub use near_misses::NearMiss;
-pub use personal::NewCalendar;
+pub use personal::{NewCalendar, NewSource, sealed_addresses};
 pub use state::FeedReport;
 use tokio::sync::{Notify, Semaphore};
 

@@ -47,6 +47,10 @@ pub(super) fn read<'a>(
     let mut all = Reading { series: vec![], layer: Layer::Ics, warnings: Warnings::default(), is_cut_off: false };
     let (mut uids, mut taken) = (HashMap::new(), HashSet::new());
     for (name, body) in objects {
+        if body.is_empty() {
+            all.warnings.loss(format!("the server does not let us read the object {}, so it is skipped", quote(name)));
+            continue;
+        }
         let mut reading = match ical::read(body.as_bytes(), encoding_rs::UTF_8, zone) {
             Ok(reading) => reading,
             Err(problem) => {
@@ -110,6 +114,9 @@ impl Calendars {
 
             let (mut reading, uids) = read(bodies.iter(), feed.settings.timezone.as_ref());
             reading.set_owner(&feed.owner_addresses());
+            if feed.is_transparent() {
+                reading.set_free();
+            }
             for Object { name, etag, body } in changed {
                 let series = uids.get(&name).map_or(0, |uid| feed.series_id(uid));
                 rows.new.push(vec![feed.id.into(), series.into(), name.into(), etag.into(), body.into()]);

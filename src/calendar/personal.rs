@@ -5,13 +5,14 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Calendar, Calendars, Feed, FeedReport, roster::Roster};
+use super::{Calendar, Calendars, Feed, FeedReport};
 use crate::{
     config,
-    db::{Topic, sql},
+    db::{Db, Topic, sql},
     error::{Error, Kind, Result},
     sources::fetch,
     text,
+    vault::Sealed,
 };
 
 const MOST_FOR_ONE_PERSON: i64 = 20;
@@ -23,6 +24,14 @@ pub struct NewCalendar {
     name: String,
     #[serde(flatten)]
     source: Source,
+}
+
+/// A new password or address for a calendar of yours. What is left out stays, but a new `url` drops the old credentials.
+#[derive(Deserialize, JsonSchema)]
+pub struct NewSource {
+    url: Option<String>,
+    username: Option<String>,
+    password: Option<String>,
 }
 
 /// The sealed JSON in `calendars.source`. New fields need a default.
@@ -41,6 +50,17 @@ fn place(id: i64, email: &str) -> String {
     format!("calendar {id} of {email}")
 }
 
+pub async fn sealed_addresses(db: &Db) -> Result<Vec<Sealed>> {
+    let rows: Vec<(i64, String, String)> = sql("SELECT id, person, source FROM calendars").all(db).await?;
+    let sealed = |(id, email, text): (i64, String, String)| Sealed {
+        table: "calendars",
+        column: "source",
+        place: place(id, &email),
+        text,
+    };
+    Ok(rows.into_iter().map(sealed).collect())
+}
+
 impl Calendars {
     fn settings(&self, email: &str, name: String, source: Source) -> config::Feed {
         config::Feed {
@@ -56,23 +76,16 @@ impl Calendars {
         }
     }
 
-    /// Each with its owner's email. A feed that is known keeps its session.
-    /// One whose key is lost has no address, and says so when it is refreshed.
-    pub(super) async fn load_personal(&self, earlier: &Roster) -> Result<Vec<(String, Arc<Feed>)>> {
+    /// Each with its owner's email. One whose key is lost has no address, and says so when it is refreshed.
+    pub(super) async fn load_personal(&self) -> Result<Vec<(String, Feed)>> {
         let select = sql("SELECT id, person, name, source FROM calendars JOIN people ON email = person
                           WHERE removed_at IS NULL ORDER BY name");
-        let mut loaded = vec![];
+        let (mut loaded, key) = (vec![], self.vault.key());
         for (id, email, name, sealed) in select.all::<(i64, String, String, String)>(&self.db).await? {
-            let feed = match earlier.by_id.get(&id) {
-                Some(known) => known.clone(),
-                None => {
-                    let source = self.vault.open(&place(id, &email), &sealed);
-                    let source = source.map(|json| serde_json::from_str(json.expose())).transpose()?;
-                    let settings = self.settings(&email, name, source.unwrap_or_default());
-                    Arc::new(Feed::personal(id, settings, self.usual_interval))
-                }
-            };
-            loaded.push((email, feed));
+            let source = key.as_ref().and_then(|key| key.open(&place(id, &email), &sealed));
+            let source = source.map(|json| serde_json::from_str(json.expose())).transpose()?;
+            let settings = self.settings(&email, name, source.unwrap_or_default());
+            loaded.push((email, Feed::personal(id, settings, &sealed, self.usual_interval)));
         }
         Ok(loaded)
     }
@@ -80,8 +93,19 @@ impl Calendars {
     /// How many of people's calendars cannot be fetched, because their key is lost.
     pub async fn count_locked(&self) -> Result<usize> {
         let roster = self.current_roster().await?;
-        let added = roster.by_id.values().filter(|feed| !feed.is_built_in() && feed.account().is_none());
-        Ok(added.filter(|feed| feed.settings.url.expose().is_empty()).count())
+        Ok(roster.by_id.values().filter(|feed| feed.is_locked() && feed.account().is_none()).count())
+    }
+
+    /// Has the calendars loaded again if a key that was lost is back.
+    pub(super) async fn notice_a_restored_key(&self) -> Result<()> {
+        let locked = self.count_locked().await?;
+        if locked > 0 && self.load_personal().await?.iter().filter(|(_, feed)| feed.is_locked()).count() < locked {
+            let mut tx = self.db.write("people").await?;
+            tx.touch(Topic::Access).await?;
+            tx.commit().await?;
+            self.changed.notify_one();
+        }
+        Ok(())
     }
 
     async fn remove_personal(&self, id: i64) -> Result<()> {
@@ -117,9 +141,11 @@ impl Calendar {
     }
 
     /// What the viewer added under this name: a feed, or a CalDAV account.
-    fn added_as(&self, name: &str) -> Option<&Arc<Feed>> {
+    fn added_as(&self, name: &str) -> Result<&Arc<Feed>> {
         let added = || self.added_feeds().map(|feed| feed.account().unwrap_or(feed));
-        added().find(|feed| feed.name() == name).or_else(|| added().find(|feed| feed.name().eq_ignore_ascii_case(name)))
+        let exact = added().find(|feed| feed.name() == name);
+        let found = exact.or_else(|| added().find(|feed| feed.name().eq_ignore_ascii_case(name)));
+        found.ok_or_else(|| Kind::NotFound.error(format!("`name`: you added no calendar {}", text::quote(name))))
     }
 
     /// The report of what was added. That of an account is about all its calendars.
@@ -155,7 +181,8 @@ impl Calendar {
         }
         let id = fastrand::i64(1..);
         let sealed = store.vault.seal(&place(id, email), &serde_json::to_string(&new.source)?)?;
-        let feed = Arc::new(Feed::personal(id, store.settings(email, name.clone(), new.source), store.usual_interval));
+        let settings = store.settings(email, name.clone(), new.source);
+        let feed = Arc::new(Feed::personal(id, settings, &sealed, store.usual_interval));
         fetch::check(&feed.settings).map_err(|problem| Error::field("url", problem))?;
 
         let mut tx = store.db.write("people").await?;
@@ -187,12 +214,47 @@ impl Calendar {
         Err(Error::field("url", format!("the calendar was not added: {problem}{advice}")))
     }
 
+    /// Gives a calendar that the viewer added other credentials or another address, if it can be read with them.
+    /// It keeps its events, its changes and its place as the default.
+    pub async fn change_source(&self, name: &str, new: NewSource) -> Result<FeedReport> {
+        let (store, email) = (&self.store, self.own_email()?);
+        let (id, old) = self.added_as(name).map(|feed| (feed.id, &feed.settings))?;
+        // An address that is lost no longer says what kind it was, but an account has calendars in it.
+        let is_account = self.added_feeds().any(|feed| feed.account().is_some_and(|account| account.id == id));
+        let kind = Some(if is_account { config::FeedKind::Caldav } else { old.kind });
+        let source = match new.url {
+            // The stored password was given for the old address, and must not go to another.
+            Some(url) => Source { url, kind, username: new.username, password: new.password },
+            None if old.url.expose().is_empty() => {
+                return Err(Error::field("url", "is required, as the old one is lost"));
+            }
+            None => Source {
+                url: old.url.expose().to_owned(),
+                kind,
+                username: new.username.or(old.username.clone()),
+                password: new.password.or(old.password.as_ref().map(|password| password.expose().to_owned())),
+            },
+        };
+        let sealed = store.vault.seal(&place(id, email), &serde_json::to_string(&source)?)?;
+        let feed = Feed::personal(id, store.settings(email, old.name.clone(), source), &sealed, store.usual_interval);
+        fetch::check(&feed.settings).map_err(|problem| Error::field("url", problem))?;
+        store.try_source(&feed).await.map_err(|error| Kind::Invalid.error(format!("nothing was changed: {error}")))?;
+
+        let mut tx = store.db.write("people").await?;
+        sql("UPDATE calendars SET source = $2 WHERE id = $1").bind(id).bind(&sealed).run(&mut tx).await?;
+        tx.touch(Topic::Access).await?;
+        tx.commit().await?;
+        store.changed.notify_one();
+        let renewed = self.renewed().await?;
+        let feed = renewed.added_as(name)?;
+        store.refresh_now(feed).await?;
+        renewed.report_added(feed).await
+    }
+
     /// Removes a calendar that the viewer added, with its stored events. Gives it as it was.
     pub async fn remove(&self, name: &str) -> Result<FeedReport> {
         self.own_email()?;
-        let feed = self.added_as(name);
-        let feed =
-            feed.ok_or_else(|| Kind::NotFound.error(format!("`name`: you added no calendar {}", text::quote(name))))?;
+        let feed = self.added_as(name)?;
         let report = self.report_added(feed).await?;
         self.store.remove_personal(feed.id).await.map(|()| report)
     }

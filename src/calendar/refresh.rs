@@ -38,7 +38,8 @@ impl Urge {
 impl Calendar {
     /// Refreshes the named feeds, or all, now. A feed that fails says so in its state.
     pub async fn refresh(&self, names: &[String]) -> Result<()> {
-        let mut feeds = self.select("feed", names)?;
+        self.store.notice_a_restored_key().await?;
+        let mut feeds = self.renewed().await?.select("feed", names)?;
         // Through its account, a calendar's new neighbours are found too.
         for feed in feeds.iter_mut().filter(|_| names.is_empty()) {
             *feed = feed.account().unwrap_or(feed).clone();
@@ -59,7 +60,7 @@ impl Calendars {
         let mut running: HashMap<_, _> =
             self.configured.iter().map(|feed| ((feed.id, feed.source), start(feed))).collect();
         loop {
-            match self.current_roster().await {
+            match self.notice_a_restored_key().await.and(self.current_roster().await) {
                 Ok(roster) => {
                     let mut earlier = std::mem::take(&mut running);
                     for feed in roster.by_id.values() {

@@ -94,8 +94,8 @@ impl Calendars {
             let feeds = roster.spread(feed.clone(), found.remove(&feed.id), &earlier)?;
             roster.configured.extend(feeds);
         }
-        for (email, feed) in self.load_personal(&earlier).await? {
-            let calendars = found.remove(&feed.id);
+        for (email, feed) in self.load_personal().await? {
+            let (calendars, feed) = (found.remove(&feed.id), roster.keep(feed, &earlier));
             let feeds = roster.spread(feed, calendars, &earlier)?;
             roster.own.entry(email).or_default().extend(feeds);
         }

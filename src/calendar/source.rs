@@ -46,8 +46,8 @@ pub(super) fn stamp(feed: &Feed) -> i64 {
 }
 
 fn check_has_address(feed: &Feed) -> Result<()> {
-    if feed.settings.url.expose().is_empty() {
-        return Err(Kind::Unavailable.error(format!("its address is lost, as {KEY_LOST}; remove it and add it again")));
+    if feed.is_locked() {
+        return Err(Kind::Unavailable.error(format!("its address is lost, as {KEY_LOST}; give it again")));
     }
     Ok(())
 }
@@ -86,6 +86,15 @@ impl Calendars {
         self.plan_objects(feed, changes).await.map(Some)
     }
 
+    /// Reads a feed's source, and stores nothing.
+    pub(super) async fn try_source(&self, feed: &Feed) -> Result<()> {
+        if feed.is_account() {
+            return self.discover(feed).await.map(drop);
+        }
+        let (mut session, unknown) = (Session::default(), fetch::Validators::default());
+        fetch::fetch(&feed.settings, &mut session, &self.hosts, &unknown, self.bounds).await.map(drop)
+    }
+
     async fn discover(&self, account: &Feed) -> Result<Vec<(Facts, Collection)>> {
         check_has_address(account)?;
         let client = Client::new(&account.settings, self.bounds)?;
@@ -95,6 +104,7 @@ impl Calendars {
 
     /// The server's side of a CalDAV feed. Another process may have found it, and then this one looks for it now.
     pub(super) async fn collection(&self, feed: &Feed) -> Result<Collection> {
+        check_has_address(feed)?;
         let gone = || Kind::Upstream.error("the server no longer lists this calendar");
         let Source::CalDav { account, facts } = &feed.kind else { return Err(gone()) };
         let Source::Account(found) = &account.kind else { return Err(gone()) };

@@ -72,8 +72,13 @@ enum Command {
     #[command(subcommand)]
     Secret(secret::Action),
     /// Write a consistent copy of the database to a new SQLite file, even while the daemon runs
-    Backup { file: PathBuf },
-    /// Copy a SQLite file into the configured database, which must be new
+    Backup {
+        file: PathBuf,
+        /// Write the key to people's secrets beside it, under the same name ending in .key
+        #[arg(long)]
+        with_key: bool,
+    },
+    /// Copy a SQLite file into the configured database, which must be new, and carry over the key file beside it
     CopyDatabase { file: PathBuf },
     /// Print all tasks as JSON, or the open ones as ICS
     ExportTasks {
@@ -143,7 +148,7 @@ async fn dispatch(matches: &ArgMatches) -> Result<()> {
         Command::Token(action) => token::run(load()?, action, json).await,
         Command::People(action) => people::run(load()?, action, json).await,
         Command::Secret(action) => secret::run(action),
-        Command::Backup { file } => copies::backup(&load()?, &file).await,
+        Command::Backup { file, with_key } => copies::backup(&load()?, &file, with_key).await,
         Command::CopyDatabase { file } => copies::copy_database(&load()?, &file).await,
         Command::ExportTasks { ics } => copies::export_tasks(load()?, ics).await,
         Command::Healthcheck => daemon::healthcheck(&load()?).await,

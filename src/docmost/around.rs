@@ -156,7 +156,23 @@ impl Client {
                 .post(format!("{base}/api/files/upload"))
                 .multipart(form.part("file", file.file_name(name.to_owned())))
         };
-        let reply = self.transfer(request, 1 << 20).await?.unwrap_or_default();
-        serde_json::from_slice(&reply).map_err(|_| Kind::Upstream.error("DocMost's answer to an upload names no file"))
+        let too_large = |what: &str| {
+            Kind::TooLarge.error(format!(
+                "{what}, so the page is unchanged; its {} bytes may be more than DocMost's FILE_UPLOAD_SIZE_LIMIT, or than \
+                 a proxy in front of it takes",
+                bytes.len()
+            ))
+        };
+        let reply = match self.transfer(request, 1 << 20).await {
+            Err(error) if error.kind == Kind::TooLarge => return Err(too_large("the file was refused as too large")),
+            reply => reply.map_err(Error::unsure)?.unwrap_or_default(),
+        };
+        let no_file = |_| Kind::Upstream.error("DocMost's answer to an upload names no file").unsure();
+        let file: FileRecord = serde_json::from_slice(&reply).map_err(no_file)?;
+        // Past its limit, DocMost keeps the start of a file and answers as if all were well.
+        match file.size().filter(|size| *size != bytes.len() as u64) {
+            Some(size) => Err(too_large(&format!("DocMost stored only {size} bytes of the file"))),
+            None => Ok(file),
+        }
     }
 }

@@ -36,7 +36,7 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/api/v1/me", get(me))
         .route("/api/v1/me/docmost", put(link).delete(unlink))
         .route("/api/v1/me/calendars", get(calendars).post(add_calendar))
-        .route("/api/v1/me/calendars/{name}", delete(remove_calendar))
+        .route("/api/v1/me/calendars/{name}", delete(remove_calendar).patch(change_calendar))
         .route("/api/v1/me/connections", get(connections))
         .route("/api/v1/me/connections/{id}", delete(disconnect))
 }
@@ -191,6 +191,18 @@ async fn add_calendar(
     let added = app.registry.work.spawn(async move { views.calendar.add(new).await }).await??;
     log(&app, &caller, "Added a calendar").await?;
     Ok((StatusCode::CREATED, Json(to_output(&added)?)))
+}
+
+async fn change_calendar(
+    app: State,
+    Extension(caller): Extension<Caller>,
+    Params(path): Params,
+    body: Bytes,
+) -> Result<Json<Output>> {
+    let (views, name) = (writer(&app, &caller).await?, path.get("name").map_or("", String::as_str));
+    let changed = views.calendar.change_source(name, secret_body(&body)?).await?;
+    log(&app, &caller, "Changed a calendar's address or password").await?;
+    to_output(&changed).map(Json)
 }
 
 async fn remove_calendar(

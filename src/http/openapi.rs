@@ -21,7 +21,7 @@ use crate::registry::Caller;
 use crate::{
     access::Connection,
     agent::{Conversations, Paging, Reply, Request, Transcript},
-    calendar::{FeedReport, NewCalendar},
+    calendar::{FeedReport, NewCalendar, NewSource},
     registry::{
         Effect, Tool,
         schema::{self, Schema},
@@ -49,13 +49,15 @@ fn text_argument(name: &str) -> Schema {
 }
 
 /// The routes of a person's own account.
-fn account_operations() -> [Operation<'static>; 7] {
+fn account_operations() -> [Operation<'static>; 8] {
     let operation = |id, description, route: &'static str, input, output: Schema| {
         let (method, path) = route.split_once(' ').unwrap_or_default();
         let (status, content) = (if method == "POST" { 201 } else { 200 }, as_json(Some(&output)));
         Operation { id, description, method, path: path.to_owned(), input, status, content, takes_key: false }
     };
     let (me, feed) = (schema::of::<Me>, schema::of::<FeedReport>);
+    let mut new_source = schema::of::<NewSource>();
+    new_source["properties"]["name"] = json!({ "type": "string" });
     [
         operation("link_docmost", "Link your wiki account.", "PUT /me/docmost", schema::of::<WikiLogin>(), me()),
         operation("unlink_docmost", "Forget your wiki session.", "DELETE /me/docmost", Map::new(), me()),
@@ -71,6 +73,13 @@ fn account_operations() -> [Operation<'static>; 7] {
             "Add a calendar, if it can be read.",
             "POST /me/calendars",
             schema::of::<NewCalendar>(),
+            feed(),
+        ),
+        operation(
+            "change_my_calendar",
+            "Give one a new password or address.",
+            "PATCH /me/calendars/{name}",
+            new_source,
             feed(),
         ),
         operation("remove_my_calendar", "Remove one.", "DELETE /me/calendars/{name}", text_argument("name"), feed()),

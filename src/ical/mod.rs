@@ -96,6 +96,12 @@ pub struct Reading {
 }
 
 impl Reading {
+    /// Makes no event block time.
+    pub fn set_free(&mut self) {
+        self.series.iter_mut().flat_map(Series::details_mut).for_each(|details| details.free = true);
+        self.warnings.unread.clear();
+    }
+
     /// Notes on each event how the person with these addresses answered it.
     pub fn set_owner(&mut self, addresses: &[String]) {
         let addresses: Vec<String> = addresses.iter().map(|address| address.to_lowercase()).collect();

@@ -8,12 +8,12 @@ use std::{
 use super::{Index, Wiki, meaning::Meaning};
 use crate::{
     config::{self, Secret},
-    db::Db,
+    db::{Db, sql},
     docmost::{Client, Native, User},
     error::{Error, Kind, Result},
     people::{Person, Viewer},
     text,
-    vault::{KEY_LOST, Vault},
+    vault::{KEY_LOST, Sealed, Vault},
 };
 
 pub struct Wikis {
@@ -41,6 +41,17 @@ pub struct Account {
 /// Binds a sealed session to its person.
 fn place(email: &str) -> String {
     format!("docmost session of {email}")
+}
+
+pub async fn sealed_sessions(db: &Db) -> Result<Vec<Sealed>> {
+    let select = sql("SELECT email, docmost_secret FROM people WHERE docmost_secret IS NOT NULL");
+    let sealed = |(email, text): (String, String)| Sealed {
+        table: "people",
+        column: "docmost_secret",
+        place: place(&email),
+        text,
+    };
+    Ok(select.all(db).await?.into_iter().map(sealed).collect())
 }
 
 /// Starts a stored API key, which unlike a session is not ours to end.

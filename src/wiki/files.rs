@@ -112,8 +112,8 @@ impl Wiki {
             return Ok(FileContent { image: Some(data_encoding::BASE64.encode(&bytes)), ..read });
         }
         let whole = if is_pdf {
-            let (text, warning) = pdf::text(bytes, &name).await?;
-            read.warnings.extend(warning);
+            let (text, warnings) = pdf::text(bytes, &name).await?;
+            read.warnings = warnings;
             text
         } else {
             as_text(&bytes, &name)?
@@ -137,7 +137,7 @@ impl Wiki {
         let attach = |lock: Arc<Lock>| async move {
             let file = match self.twin(id, name, bytes).await? {
                 Some(twin) => twin,
-                None => self.client.upload(id, name, bytes).await.map_err(Error::unsure)?,
+                None => self.client.upload(id, name, bytes).await?,
             };
             let page = self.live_page("page_id", id).await?;
             let shown = doc::Upload {

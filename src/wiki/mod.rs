@@ -20,7 +20,7 @@ mod trash;
 mod undo;
 mod write;
 
-pub use accounts::{Account, Proof, Wikis};
+pub use accounts::{Account, Proof, Wikis, sealed_sessions};
 pub use comments::{Commented, Threads};
 pub use create::{NewPage, is_unborn};
 use doc::Node;

@@ -3,29 +3,29 @@
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use crate::support::{Daemon, Home, Reply, caldav::unfolded, each, has};
+use crate::support::{Api, Home, Reply, caldav::unfolded, each, has};
 
-pub async fn create(daemon: &Daemon, arguments: Value) -> Value {
+pub async fn create(daemon: &Api, arguments: Value) -> Value {
     daemon.send("POST", "/events", arguments).await.ok()
 }
 
-pub async fn update(daemon: &Daemon, uid: &Value, mut arguments: Value) -> Reply {
+pub async fn update(daemon: &Api, uid: &Value, mut arguments: Value) -> Reply {
     arguments["uid"] = uid.clone();
     daemon.call("update_event", arguments).await
 }
 
-pub async fn undo(daemon: &Daemon) -> Value {
+pub async fn undo(daemon: &Api) -> Value {
     daemon.call("undo", json!({})).await.ok()
 }
 
 /// The events of 2027, as `MM-DDThh:mm title`.
-pub async fn agenda(daemon: &Daemon) -> Vec<String> {
+pub async fn agenda(daemon: &Api) -> Vec<String> {
     let events = daemon.get("/events?from=2027-01-01&to=2028-01-01&limit=1000").await.ok()["events"].take();
     let starts = each(&events, "start").into_iter().map(|start| &start[5..start.len().min(16)]);
     starts.zip(each(&events, "title")).map(|(start, title)| format!("{start} {title}")).collect()
 }
 
-pub async fn file(daemon: &Daemon, uid: &Value) -> String {
+pub async fn file(daemon: &Api, uid: &Value) -> String {
     let reply = daemon.get(&format!("/events/{}/event.ics", uid.as_str().unwrap())).await;
     assert_eq!(reply.status, 200, "{}", reply.text);
     reply.text

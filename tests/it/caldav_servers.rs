@@ -1,15 +1,17 @@
-//! Booking against the real Radicale and Xandikos, which must be on PATH.
+//! Booking against the real Radicale and Xandikos, which must be on PATH, and Debian's DAViCal.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
 use serde_json::json;
 
 use crate::{
-    booking::{agenda, create, undo, update},
+    booking::{agenda, create, person, undo, update},
     booking_model,
     support::{
-        caldav::{Real, home_for, object, send, unfolded},
+        Api, Home,
+        caldav::{PASSWORD, home_for, object, send, unfolded},
         has,
+        real_caldav::Real,
     },
 };
 
@@ -28,12 +30,19 @@ const RICH: [&str; 2] = [
 fn lines(body: &str, left_out: &[&str]) -> Vec<String> {
     let mut lines = unfolded(body);
     lines.retain(|line| !line.is_empty() && left_out.iter().all(|name| !line.starts_with(name)));
+    lines.iter_mut().filter(|line| line.starts_with("ATTENDEE")).for_each(|line| *line = plain_attendee(line));
     lines.sort();
     lines
 }
 
-async fn books_and_patches(program: &str) {
-    let server = Real::start(program).await;
+/// With its parameters in order, and without the server's note on the last message.
+fn plain_attendee(line: &str) -> String {
+    let mut parts: Vec<&str> = line.split([';', ':']).filter(|part| !part.starts_with("SCHEDULE-STATUS")).collect();
+    parts.sort();
+    parts.join(";")
+}
+
+async fn books_and_patches(server: &Real, schedules: bool) {
     let (rich, uid) = (format!("{}a%20b@c.ics", server.calendar_url), json!("rich"));
     send("PUT", &rich, &object(&RICH)).await.ok();
     let stored = async || send("GET", &rich, "").await.text;
@@ -49,7 +58,8 @@ async fn books_and_patches(program: &str) {
     let moved = ["03-02T16:00 Planning", "03-09T18:00 Special", "03-16T15:00 Planning", "03-30T16:00 Planning"];
     assert_eq!(agenda(&daemon).await, moved);
     let times = ["DTS", "DTEND", "EXDATE", "RECURRENCE-ID", "SEQUENCE"];
-    assert_eq!(lines(&stored().await, &times), lines(&original, &times));
+    let asked_again = unfolded(&original).join("\r\n").replace("PARTSTAT=ACCEPTED", "PARTSTAT=NEEDS-ACTION");
+    assert_eq!(lines(&stored().await, &times), lines(&asked_again, &times));
     has(stored().await, "SEQUENCE:3");
     update(&daemon, &uid, json!({ "occurrence": "2027-03-16", "location": "Room 1, left; up" })).await.ok();
     let with_override = unfolded(&stored().await).concat();
@@ -61,10 +71,9 @@ async fn books_and_patches(program: &str) {
         undo(&daemon).await;
     }
     assert_eq!(agenda(&daemon).await, at_first);
-    // Xandikos does scheduling, so there the guest has been asked again.
-    let answer = if program == "xandikos" { "PARTSTAT=NEEDS-ACTION" } else { "PARTSTAT=ACCEPTED" };
-    let expected = unfolded(&original).join("\r\n").replace("PARTSTAT=ACCEPTED", answer);
-    assert_eq!(lines(&stored().await, &["DTSTAMP", "SEQUENCE"]), lines(&expected, &["DTSTAMP", "SEQUENCE"]));
+    // A guest who has been told of each move is asked again.
+    let expected = if schedules { &asked_again } else { &original };
+    assert_eq!(lines(&stored().await, &["DTSTAMP", "SEQUENCE"]), lines(expected, &["DTSTAMP", "SEQUENCE"]));
 
     // Somebody else writes between our reading and our writing.
     for (title, tool) in [("Theirs", "update_event"), ("Again", "delete_event")] {
@@ -83,7 +92,7 @@ async fn books_and_patches(program: &str) {
 
     let text = "a, b; c\\ <d> & \"é\"\nEND:VEVENT";
     let wish = json!({ "title": "New", "start": "2027-01-05 10:00", "description": text, "location": "x, y; z",
-        "attendees": ["bo@example.org"], "repeat": "FREQ=WEEKLY;UNTIL=20270112", "reminder_minutes": 0 });
+        "attendees": ["far@example.net"], "repeat": "FREQ=WEEKLY;UNTIL=20270112", "reminder_minutes": 0 });
     let made = create(&daemon, wish).await;
     assert_eq!([&made["description"], &made["location"], &made["feed"]], [text, "x, y; z", "dav"]);
     assert!(made["invited"] == false && made["ics_url"].is_string(), "{made}");
@@ -93,6 +102,72 @@ async fn books_and_patches(program: &str) {
     undo(&daemon).await;
     undo(&daemon).await;
     booking_model::run(&daemon, 1..=3, false).await;
+}
+
+/// What a guest on the same server sees of each thing that the organizer does.
+async fn schedules(server: &Real) {
+    let home = Home::new().await.with("ALMANAC_CALENDAR__PRIVATE_NETWORKS", "127.0.0.0/8");
+    let daemon = home.serve().await;
+    let join = async |name: &str| {
+        let own = daemon.with_token(&person(&home, name, "Europe/Berlin").await);
+        let account =
+            json!({ "name": "dav", "kind": "caldav", "url": server.url, "username": name, "password": PASSWORD });
+        own.send("POST", "/me/calendars", account).await.ok();
+        own
+    };
+    let (ada, bo) = (join("ada").await, join("bo").await);
+    let refreshed = async |who: &Api| {
+        who.call("refresh_feeds", json!({})).await.ok();
+        agenda(who).await
+    };
+    let both_see = async |expected: &[&str]| {
+        assert_eq!(refreshed(&ada).await, expected);
+        assert_eq!(refreshed(&bo).await, expected);
+    };
+    let bos_answer = async |uid| {
+        refreshed(&ada).await;
+        let event = ada.call("get_event_by_uid", json!({ "uid": uid })).await.ok();
+        let guests = event["attendees"].as_array().unwrap();
+        guests.iter().find(|guest| guest["email"] == "bo@example.org").unwrap()["status"].clone()
+    };
+
+    let wish = json!({ "title": "Sync", "start": "2027-01-05 10:00", "repeat": "weekly 3 times", "attendees": ["bo"] });
+    let made = create(&ada, wish).await;
+    let uid = &made["uid"];
+    assert_eq!(made["invited"], true, "{made}");
+    both_see(&["01-05T10:00 Sync", "01-12T10:00 Sync", "01-19T10:00 Sync"]).await;
+    assert_eq!(update(&bo, uid, json!({ "scope": "all", "response": "accepted" })).await.ok()["invited"], true);
+    assert_eq!(bos_answer(uid).await, "accepted");
+
+    let moved = update(&ada, uid, json!({ "scope": "all", "start": "4pm" })).await.ok();
+    assert!(moved["invited"] == true && moved["warnings"].is_null(), "{moved}");
+    let at_four = ["01-05T16:00 Sync", "01-12T16:00 Sync", "01-19T16:00 Sync"];
+    both_see(&at_four).await;
+    assert_ne!(bos_answer(uid).await, "accepted");
+    update(&ada, uid, json!({ "occurrence": "2027-01-12", "start": "13 january" })).await.ok();
+    both_see(&["01-05T16:00 Sync", "01-13T16:00 Sync", "01-19T16:00 Sync"]).await;
+    undo(&ada).await;
+    both_see(&at_four).await;
+
+    // DAViCal leaves the guest's copy with its old rule, so the organizer is warned.
+    let split = update(&ada, uid, json!({ "occurrence": "2027-01-12", "scope": "following", "title": "Later" })).await;
+    has(&split.ok()["warnings"], "may not tell guests");
+    assert_eq!(refreshed(&ada).await, ["01-05T16:00 Sync", "01-12T16:00 Later", "01-19T16:00 Later"]);
+    assert!(refreshed(&bo).await.contains(&"01-19T16:00 Sync".to_owned()));
+    undo(&ada).await;
+    both_see(&at_four).await;
+    let removed = ada.call("delete_event", json!({ "uid": uid, "occurrence": "2027-01-19" })).await.ok();
+    has(&removed["warnings"], "may not tell guests");
+    assert_eq!(refreshed(&ada).await, at_four[..2]);
+    ada.call("delete_event", json!({ "uid": uid, "scope": "all" })).await.ok();
+    both_see(&[]).await;
+
+    let wish = json!({ "title": "Far", "start": "2027-01-06 10:00", "attendees": ["bo", "far@example.net"] });
+    let made = create(&ada, wish).await;
+    assert_eq!(made["invited"], false);
+    has(&made["invitations"], "far@example.net");
+    undo(&ada).await;
+    both_see(&[]).await;
 }
 
 /// Each series of a public file as an object of its own, by its uid.
@@ -172,13 +247,21 @@ async fn retitles_and_restores_every_public_series(program: &str) {
 #[tokio::test]
 #[ignore = "needs Radicale"]
 async fn radicale_books_and_patches() {
-    books_and_patches("radicale").await;
+    books_and_patches(&Real::start("radicale").await, false).await;
 }
 
 #[tokio::test]
 #[ignore = "needs Xandikos"]
 async fn xandikos_books_and_patches() {
-    books_and_patches("xandikos").await;
+    books_and_patches(&Real::start("xandikos").await, true).await;
+}
+
+#[tokio::test]
+#[ignore = "needs DAViCal and PostgreSQL"]
+async fn davical_schedules_books_and_patches() {
+    let server = Real::start("davical").await;
+    schedules(&server).await;
+    books_and_patches(&server, true).await;
 }
 
 #[tokio::test]

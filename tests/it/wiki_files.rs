@@ -62,6 +62,10 @@ async fn text_and_images_come_back_as_they_went(wiki: &Docmost, daemon: &Daemon)
 
 /// A one-page PDF that draws `content`. `trailer` is further entries of its trailer.
 fn pdf(content: impl Iterator<Item = Vec<u8>>, trailer: &str) -> Vec<u8> {
+    pdf_in_font("/Subtype /Type1 /BaseFont /Helvetica", content, trailer)
+}
+
+fn pdf_in_font(font: &str, content: impl Iterator<Item = Vec<u8>>, trailer: &str) -> Vec<u8> {
     let mut packed = flate2::write::ZlibEncoder::new(vec![], flate2::Compression::fast());
     content.for_each(|part| packed.write_all(&part).unwrap());
     let packed = packed.finish().unwrap();
@@ -72,7 +76,7 @@ fn pdf(content: impl Iterator<Item = Vec<u8>>, trailer: &str) -> Vec<u8> {
         b"<< /Type /Pages /Kids [3 0 R] /Count 1 >>".to_vec(),
         b"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents 4 0 R /Resources << /Font << /F 5 0 R >> >> >>".to_vec(),
         [head.as_bytes(), &packed, b"\nendstream"].concat(),
-        b"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>".to_vec(),
+        format!("<< /Type /Font {font} >>").into_bytes(),
         format!("<< /Filter /Standard /V 1 /R 2 /P -4 /O <{key}> /U <{key}> >>").into_bytes(),
     ];
     let (mut file, mut table) = (b"%PDF-1.4\n".to_vec(), "xref\n0 7\n0000000000 65535 f \n".to_owned());
@@ -95,4 +99,60 @@ async fn a_pdf_gives_its_text_or_a_clear_refusal(wiki: &Docmost, daemon: &Daemon
     // It is small, and unpacks to more than the reader may use.
     read(pdf(std::iter::repeat_n(vec![b' '; 1 << 20], 300), "")).await.refused(413, "the PDF");
     has(&read(whole).await.ok()["content"], "[Page 1]\\nTen days of leave");
+    let lines = b"BT /F 12 Tf 14 TL 72 720 Td (One) Tj (Two) ' 0 0 (Three) \" ET".to_vec();
+    let quoted = read(pdf(std::iter::once(lines), "")).await.ok();
+    assert_eq!(Vec::from_iter(quoted["content"].as_str().unwrap().split_whitespace().skip(2)), ["One", "Two", "Three"]);
+    let unmapped = "/Subtype /Type0 /BaseFont /Own /Encoding /Identity-H /DescendantFonts [<< /Type /Font \
+        /Subtype /CIDFontType2 /BaseFont /Own /CIDSystemInfo << /Registry (Adobe) /Ordering (Identity) /Supplement 0 >> >>]";
+    let glyphs = std::iter::once(b"BT /F 12 Tf 72 720 Td <003700480051000300470044005C0056> Tj ET".to_vec());
+    has(&read(pdf_in_font(unmapped, glyphs, "")).await.ok()["warnings"], "garbled");
+}
+
+#[tokio::test]
+async fn a_pdf_is_read_after_the_binary_has_been_replaced() {
+    let wiki = Docmost::stand_in().await;
+    let home = wiki.home().await;
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let binary = folder.path().join("almanac");
+    std::fs::hard_link(env!("CARGO_BIN_EXE_almanac"), &binary).unwrap();
+    let daemon = home.start(home.program(binary.to_str().unwrap(), &["serve"])).await;
+    std::fs::remove_file(&binary).unwrap();
+    std::fs::write(&binary, "another release").unwrap();
+    let words = std::iter::once(b"BT /F 12 Tf 72 720 Td (Still here) Tj ET".to_vec());
+    let file = upload(&daemon, &wiki.add("Files", paragraph("Text")).await, "a.pdf", pdf(words, "")).await;
+    has(&get(&daemon, &file).await.ok()["content"], "Still here");
+}
+
+#[tokio::test]
+async fn a_file_that_did_not_arrive_whole_is_not_put_on_its_page() {
+    let wiki = Docmost::stand_in().await;
+    let home = wiki.home().await;
+    let (daemon, page) = (home.serve().await, wiki.add("Files", paragraph("Text")).await);
+    wiki.state().file_limit = Some(1000);
+    wiki.state().proxy_limit = Some(5000);
+    for (size, cause) in [(1001, "stored only 1000 bytes"), (6000, "the file was refused as too large")] {
+        let request = daemon.request(&format!("POST /api/v1/pages/{page}/attachments?name=a.txt"));
+        Reply::to(request.body("x".repeat(size))).await.refused(413, cause);
+        assert_eq!(read(&daemon, &page).await["content"], "Text");
+    }
+    upload(&daemon, &page, "a.txt", "x".repeat(1000)).await;
+}
+
+#[tokio::test]
+#[ignore = "needs ../shared"]
+async fn the_reported_pdfs_give_their_text() {
+    let wiki = Docmost::stand_in().await;
+    let home = wiki.home().await;
+    let (daemon, page) = (home.serve().await, wiki.add("Files", paragraph("Text")).await);
+    for (name, parts) in [
+        ("width-ranges.pdf", &["The cap is 1250 euros."][..]),
+        ("form.pdf", &["Robin Example", "2027-05-17"]),
+        ("chinese.pdf", &["Office rules 2027", "会议室预订须提前三天"]),
+        ("copy-protected.pdf", &["Copying is forbidden but reading is not"]),
+    ] {
+        let bytes = std::fs::read(format!("{}/../shared/reports/files/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let file = get(&daemon, &upload(&daemon, &page, name, bytes).await).await.ok();
+        parts.iter().for_each(|part| has(&file["content"], part));
+        assert!(file["warnings"].is_null(), "{file}");
+    }
 }

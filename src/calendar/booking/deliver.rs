@@ -69,6 +69,9 @@ struct Visit<'a> {
 impl Visit<'_> {
     async fn look(&mut self, name: &str) -> Result<Option<Object>> {
         let current = self.collection.get(&[name.to_owned()]).await?.changed.pop();
+        if current.as_ref().is_some_and(Object::is_withheld) {
+            return Err(Kind::Upstream.error("the server does not let us read the event"));
+        }
         self.seen.insert(name.to_owned(), current.clone());
         Ok(current)
     }
@@ -133,6 +136,13 @@ impl Visit<'_> {
             {
                 Ok(())
             }
+            // Servers word a refusal in many ways, so what they hold says whether somebody else was first.
+            (Err(error), Ok(current)) if !error.may_have_happened && step.sign(current.as_ref()) != Sign::NotYet => {
+                Err(conflict())
+            }
+            (Err(error), Ok(_)) if error.kind == Kind::Conflict => Err(Kind::Upstream.error(
+                "the server refused the change with HTTP 412 and gave no reason; nobody else has changed the event",
+            )),
             (Err(error), _) if error.kind == Kind::Conflict => Err(conflict()),
             (Err(error), _) => Err(error),
         }

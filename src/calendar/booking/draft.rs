@@ -23,6 +23,9 @@ use crate::{
 const STALE_COPIES: &str = "this series has occurrences that were changed separately; some servers, such as Cyrus, \
                             leave guests an outdated copy of those, so ask your guests to check them";
 
+const REPEATS_KEPT_BACK: &str = "this server, DAViCal, may not tell guests which occurrences have changed, though it \
+                                 reports a message to them; their calendars may show the old ones, so tell them yourself";
+
 pub struct Draft {
     pub record: Record,
     /// As an order, and in the past tense.
@@ -47,6 +50,19 @@ fn may_leave_stale_copies(step: &Step) -> bool {
     }
 }
 
+/// What guests may see wrongly after a change that their server tells them of.
+fn warning_about_guests(feed: &Feed, record: &Record) -> Option<&'static str> {
+    let mailed = || record.steps.iter().filter(|step| step.is_mailed(feed));
+    let changes_repeats = |step: &Step| match (&step.before, &step.after) {
+        (Some(before), Some(after)) => invitations::changes_repeats(before, after, &feed.owner_addresses()),
+        _ => false,
+    };
+    if feed.keeps_repeats_back() {
+        return mailed().any(changes_repeats).then_some(REPEATS_KEPT_BACK);
+    }
+    (!record.removes && mailed().any(may_leave_stale_copies)).then_some(STALE_COPIES)
+}
+
 impl Calendar {
     pub(super) fn setting(&self, feed: &Feed, zone: &TimeZone) -> Setting {
         let mut owner = feed.owner_addresses();
@@ -54,7 +70,12 @@ impl Calendar {
         if owner.is_empty() {
             owner.extend(self.viewer.email().map(str::to_owned));
         }
-        Setting { feed_zone: feed.settings.timezone.clone(), zone: zone.clone(), owner }
+        Setting {
+            feed_zone: feed.settings.timezone.clone(),
+            zone: zone.clone(),
+            owner,
+            is_transparent: feed.is_transparent(),
+        }
     }
 
     pub(super) async fn draft(&self, feed: &Feed, request: &Request<'_>, zone: &TimeZone) -> Result<Draft> {
@@ -70,10 +91,10 @@ impl Calendar {
         if matches!(request, Request::Create { .. }) && feed.is_shared() && self.viewer.person.is_some() {
             draft.record.warnings.push(format!("everybody here can read this event, as {:?} is shared", feed.name()));
         }
-        let is_at_risk = |step: &Step| step.is_mailed(feed) && may_leave_stale_copies(step);
-        if !draft.record.removes && draft.record.steps.iter().any(is_at_risk) {
-            draft.record.warnings.push(STALE_COPIES.to_owned());
+        for step in draft.record.steps.iter_mut().filter(|step| step.is_mailed(feed)) {
+            step.after = step.after.as_deref().map(invitations::without_statuses);
         }
+        draft.record.warnings.extend(warning_about_guests(feed, &draft.record).map(str::to_owned));
         Ok(draft)
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{
     fields::{addresses, is_among},
-    node::{Line, Node},
+    node::{Line, Node, without_status},
     stamps::{event_for, instance_of, substance},
 };
 
@@ -27,18 +27,30 @@ pub fn with_status(body: &str, owner: &[String], classes: &[char]) -> BTreeSet<S
     recipients_where(body, owner, |line| line.param("SCHEDULE-STATUS").is_some_and(|code| code.starts_with(classes)))
 }
 
+/// An object without the notes on earlier deliveries. Not every server replaces them, and they would pass for this one's.
+pub fn without_statuses(body: &str) -> String {
+    let Ok(mut calendar) = Node::parse(body) else { return body.to_owned() };
+    for line in calendar.events_mut().flat_map(|event| &mut event.lines) {
+        *line = without_status(line);
+    }
+    calendar.render()
+}
+
 fn recipients_where(body: &str, owner: &[String], is_wanted: impl Fn(&Line) -> bool) -> BTreeSet<String> {
     let Ok(calendar) = Node::parse(body) else { return BTreeSet::new() };
     let lines = calendar.events().flat_map(|event| recipient_lines(event, owner)).filter(|line| is_wanted(line));
     lines.map(|line| addresses(line).into_iter().next().unwrap_or_else(|| line.value().to_owned())).collect()
 }
 
+fn is_guest(calendar: &Node, owner: &[String]) -> bool {
+    calendar.events().any(|event| event.get("ORGANIZER").is_some_and(|line| !is_among(line, owner)))
+}
+
 /// Whether a server has anything to tell others of this change. A guest tells only their answer, and nobody their alarms.
 /// Where it has not, a SCHEDULE-STATUS is that of an earlier message.
 pub fn is_news(before: &str, after: &str, owner: &[String]) -> bool {
     let (Ok(before), Ok(after)) = (Node::parse(before), Node::parse(after)) else { return true };
-    let is_guest = after.events().any(|event| event.get("ORGANIZER").is_some_and(|line| !is_among(line, owner)));
-    if !is_guest {
+    if !is_guest(&after, owner) {
         let shared = |calendar: &Node| -> BTreeSet<Vec<String>> {
             calendar.events().map(|event| substance(&Node { children: vec![], ..event.clone() })).collect()
         };
@@ -57,6 +69,20 @@ pub fn is_news(before: &str, after: &str, owner: &[String]) -> bool {
     };
     let mut instances = before.events().chain(after.events()).map(instance_of);
     days_off(&before) != days_off(&after) || instances.any(|it| answer_for(&before, &it) != answer_for(&after, &it))
+}
+
+/// Whether an organizer changes a series' rule, its exceptions or its separately changed occurrences.
+pub fn changes_repeats(before: &str, after: &str, owner: &[String]) -> bool {
+    let (Ok(before), Ok(after)) = (Node::parse(before), Node::parse(after)) else { return true };
+    let repeats_of = |event: &Node| {
+        let mut kept = Node { children: vec![], ..event.clone() };
+        if instance_of(event).is_none() {
+            kept.lines.retain(|line| ["RRULE", "RDATE", "EXDATE"].iter().any(|name| line.is(name)));
+        }
+        substance(&kept)
+    };
+    let repeats = |calendar: &Node| calendar.events().map(repeats_of).collect::<BTreeSet<_>>();
+    !is_guest(&after, owner) && repeats(&before) != repeats(&after)
 }
 
 /// How many separately changed occurrences the first version has and the second lacks.

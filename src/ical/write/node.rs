@@ -131,6 +131,14 @@ pub fn params_without(line: &Line, names: &[&str]) -> String {
     line.params().filter(|param| !is_named(param)).map(|param| format!(";{param}")).collect()
 }
 
+/// `line` without a server's note on how a message to its person fared.
+pub fn without_status(line: &Line) -> Line {
+    match line.param("SCHEDULE-STATUS") {
+        Some(_) => Line::new(line.name(), &params_without(line, &["SCHEDULE-STATUS"]), line.value()),
+        None => line.clone(),
+    }
+}
+
 /// Text as a property's value (RFC 5545, 3.3.11).
 pub fn escape(value: &str) -> String {
     // Some readers break lines at the Unicode separators too.

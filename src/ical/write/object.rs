@@ -29,6 +29,8 @@ pub struct Setting {
     pub zone: TimeZone,
     /// The lower-case addresses of the calendar's owner. New meetings are organized by the first.
     pub owner: Vec<String>,
+    /// Whether the calendar's events block no time.
+    pub is_transparent: bool,
 }
 
 pub struct Object {
@@ -55,6 +57,9 @@ impl Object {
             return Err(beyond_us("the server keeps this event in one file with others"));
         }
         reading.set_owner(&setting.owner);
+        if setting.is_transparent {
+            reading.set_free();
+        }
         let is_incomplete = reading.warnings.incomplete > 0;
         let open = |series| Self { calendar, series, setting: setting.clone(), body: body.to_owned(), is_incomplete };
         Ok(reading.series.pop().map(open))

@@ -2,7 +2,7 @@
 
 use super::{
     clock::utc_text,
-    node::{Line, Node},
+    node::{Line, Node, without_status},
 };
 use crate::time;
 
@@ -136,7 +136,8 @@ pub fn says_the_same(first: &str, second: &str) -> bool {
 pub fn for_diff(body: &str) -> String {
     fn show(node: &Node) -> String {
         let is_shown = |line: &&Line| !line.is("UID") && STAMPS.iter().all(|stamp| !line.is(stamp));
-        let lines: String = node.lines.iter().filter(is_shown).map(|line| format!("{}\n", line.whole())).collect();
+        let lines: String =
+            node.lines.iter().filter(is_shown).map(|line| format!("{}\n", without_status(line).whole())).collect();
         let children: String = node.children.iter().map(show).collect();
         format!("BEGIN:{0}\n{lines}{children}END:{0}\n", node.name)
     }

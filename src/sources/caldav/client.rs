@@ -1,5 +1,7 @@
 //! Requests to one CalDAV account. Every one carries its password, so none may go to another host.
 
+use std::sync::Arc;
+
 use reqwest::{
     Method, StatusCode,
     header::{self, HeaderMap, HeaderValue},
@@ -11,7 +13,7 @@ use crate::{
     config::Feed,
     error::{Error, Kind, Result},
     net::{self, address},
-    sources::fetch::{self, Bounds},
+    sources::fetch::{self, Bounds, Digest},
     text,
 };
 
@@ -25,6 +27,7 @@ pub struct Client {
     pub home: Url,
     pub bounds: Bounds,
     headers: HeaderMap,
+    digest: Arc<Digest>,
     confined_to: Option<Vec<ipnet::IpNet>>,
 }
 
@@ -40,8 +43,9 @@ impl Client {
     pub fn new(feed: &Feed, bounds: Bounds) -> Result<Self> {
         let mut home = fetch::check(feed)?;
         let headers = fetch::own_headers(feed, &home)?;
+        let digest = Arc::new(Digest::new(fetch::login(feed, &home)));
         let _ = (home.set_username(""), home.set_password(None));
-        Ok(Self { home, bounds, headers, confined_to: feed.confined_to.clone() })
+        Ok(Self { home, bounds, headers, digest, confined_to: feed.confined_to.clone() })
     }
 
     /// An error that is marked as unsure came after the request may have reached the server.
@@ -57,7 +61,7 @@ impl Client {
             let _ = (url.set_username(""), url.set_password(None));
             let request = self.client_for(&url).await?.request(method.clone(), url.clone());
             let request = request.headers(all_headers.clone()).body(body.to_owned()).timeout(self.bounds.timeout);
-            let response = request.send().await.map_err(|cause| failure(&cause))?;
+            let response = self.digest.send(request).await.map_err(|cause| failure(&cause))?;
             let (status, headers) = (response.status(), response.headers().clone());
             // 303 says that the request has been carried out, so only a question may be put again elsewhere.
             let is_redirect = matches!(status.as_u16(), 301 | 302 | 307 | 308)
@@ -68,7 +72,8 @@ impl Client {
             }
             let body = net::read_body(response, self.bounds.bytes).await.map_err(|cause| failure(&cause))?;
             let body = body.ok_or_else(|| fetch::too_large(self.bounds).unsure())?;
-            return Ok(Answer { status, headers, url, body: String::from_utf8_lossy(&body).into_owned() });
+            // PostgreSQL stores no NUL.
+            return Ok(Answer { status, headers, url, body: String::from_utf8_lossy(&body).replace('\0', "") });
         }
         Err(Kind::Upstream.error(format!("more than {MAX_REDIRECTS} redirects")))
     }
@@ -130,12 +135,15 @@ impl Answer {
         net::header(&self.headers, header::ETAG.as_str()).map(str::to_owned)
     }
 
+    /// The name of the precondition that a request failed (RFC 4918, 16).
+    pub fn precondition(&self) -> Option<String> {
+        let causes = Element::parse(&self.body).filter(|root| root.name == "error")?.children;
+        causes.into_iter().map(|cause| cause.name).find(|name| name.contains('-') && !name.contains("version"))
+    }
+
     /// Only the name of a precondition is passed on. The server's own words may hold its address.
     pub fn refusal(&self) -> Error {
-        let document = Element::parse(&self.body).filter(|root| root.name == "error");
-        let mut causes = document.iter().flat_map(|root| &root.children).map(|cause| cause.name.as_str());
-        let cause = causes.find(|name| name.contains('-') && !name.contains("version"));
-        let hint = match (self.status.as_u16(), cause) {
+        let hint = match (self.status.as_u16(), self.precondition().as_deref()) {
             (401, _) => "; check the username and password, which for many servers must be an app password".to_owned(),
             (_, Some(cause)) => format!(" ({})", text::clip(cause, 60)),
             (200 | 404 | 405 | 501, _) => "; check that the address is that of a CalDAV server or calendar".to_owned(),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Client, Collection, segments, xml::Element};
+use super::{Client, Collection, client::Answer, segments, xml::Element};
 use crate::{
     error::{Kind, Result},
     net, text,
@@ -14,8 +14,8 @@ pub const MOST_CALENDARS: usize = 50;
 /// An account may have several homes, such as one for each person who shares their calendars with it.
 const MOST_HOMES: usize = 10;
 
-const OF_A_CALENDAR: &str =
-    "<d:resourcetype/><d:displayname/><d:current-user-privilege-set/><c:supported-calendar-component-set/>";
+const OF_A_CALENDAR: &str = "<d:resourcetype/><d:displayname/><d:current-user-privilege-set/>\
+                             <c:supported-calendar-component-set/><c:schedule-calendar-transp/>";
 
 /// What is known of a calendar besides its address. Its JSON is stored, so new fields need a default.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -27,6 +27,10 @@ pub struct Facts {
     pub is_writable: bool,
     /// Whether the server itself sends invitations and replies (RFC 6638).
     pub schedules: bool,
+    /// Whether guests' copies may miss a change to how a series repeats. DAViCal passes on only the main fields.
+    pub keeps_repeats_back: bool,
+    /// Whether its events are marked as not blocking the account's time (RFC 6638, 9.1).
+    pub is_transparent: bool,
     /// The lower-case emails by which the server knows the account.
     pub addresses: Vec<String>,
 }
@@ -53,6 +57,10 @@ impl Resource {
         let Some(privileges) = self.response.property("current-user-privilege-set") else { return true };
         let mut names = privileges.children.iter().flat_map(|privilege| &privilege.children);
         names.any(|right| matches!(right.name.as_str(), "all" | "write" | "write-content" | "bind"))
+    }
+
+    fn is_transparent(&self) -> bool {
+        self.response.property("schedule-calendar-transp").is_some_and(|mark| mark.child("transparent").is_some())
     }
 
     fn links(&self, property: &'static str) -> Vec<Url> {
@@ -143,25 +151,26 @@ impl Client {
             return Err(Kind::TooLarge.error(problem));
         }
 
-        let schedules = self.schedules(&first.url).await?;
+        let options = self.send("OPTIONS", &first.url, &[], "").await?;
         let describe = |calendar: Resource| {
             let facts = Facts {
                 key: text::fingerprint(segments(&calendar.url).join("/")),
                 title: calendar.title(),
                 is_writable: calendar.is_writable(),
-                schedules,
+                schedules: schedules(&options),
+                keeps_repeats_back: options.headers.contains_key("x-davical-version"),
+                is_transparent: calendar.is_transparent(),
                 addresses: addresses.clone(),
             };
             (facts, Collection { client: self.clone(), url: calendar.url })
         };
         Ok(calendars.into_iter().map(describe).collect())
     }
+}
 
-    /// A server that will not say is taken to send mail, because that is the case which needs care.
-    async fn schedules(&self, calendar: &Url) -> Result<bool> {
-        let answer = self.send("OPTIONS", calendar, &[], "").await?;
-        let mut features = answer.headers.get_all("dav").iter().filter_map(|line| line.to_str().ok());
-        let is_silent = !answer.status.is_success() || net::header(&answer.headers, "dav").is_none();
-        Ok(is_silent || features.any(|line| line.contains("calendar-auto-schedule")))
-    }
+/// A server that will not say is taken to send mail, because that is the case which needs care.
+fn schedules(options: &Answer) -> bool {
+    let mut features = options.headers.get_all("dav").iter().filter_map(|line| line.to_str().ok());
+    let is_silent = !options.status.is_success() || net::header(&options.headers, "dav").is_none();
+    is_silent || features.any(|line| line.contains("calendar-auto-schedule"))
 }

@@ -2,9 +2,10 @@
 
 mod client;
 mod discover;
+mod listing;
 mod xml;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 pub use client::Client;
 use client::NAMESPACES;
@@ -20,9 +21,6 @@ use crate::error::{Kind, Result};
 
 /// How many objects one request asks for.
 const BATCH: usize = 200;
-
-/// How often a server may answer that there are still more changes.
-const MOST_PAGES: usize = 1000;
 
 const ESCAPED_IN_A_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'@');
 
@@ -41,6 +39,17 @@ pub struct Object {
     pub body: String,
 }
 
+impl Object {
+    /// Stands for one that the server lists and will not show. Having no ETag, it is asked for at each refresh.
+    fn withheld(name: String) -> Self {
+        Self { name, etag: String::new(), body: String::new() }
+    }
+
+    pub fn is_withheld(&self) -> bool {
+        self.body.is_empty()
+    }
+}
+
 #[derive(Default)]
 pub struct Changes {
     pub changed: Vec<Object>,
@@ -48,9 +57,6 @@ pub struct Changes {
     /// What to ask with next time, if the server has tokens.
     pub token: Option<String>,
 }
-
-/// The ETag of each object that may have changed, or `None` for one that is gone.
-type Versions = BTreeMap<String, Option<String>>;
 
 fn segments(url: &Url) -> Vec<String> {
     let parts = url.path().split('/').filter(|part| !part.is_empty());
@@ -79,10 +85,18 @@ impl Collection {
             Some(token) => self.versions_since(token).await?,
             None => None,
         };
-        let (versions, token) = match since_token {
+        let (mut versions, token) = match since_token {
             Some((versions, token)) => (versions, Some(token)),
-            None => self.all_versions(known).await?,
+            None => {
+                let (mut versions, token) = self.all_versions().await?;
+                known.keys().for_each(|name| _ = versions.entry(name.clone()).or_insert(None));
+                (versions, token)
+            }
         };
+        let was_withheld = |name: &String| known.get(name).is_some_and(String::is_empty);
+        for name in known.keys().filter(|name| was_withheld(name)) {
+            versions.entry(name.clone()).or_insert(Some(String::new()));
+        }
         let (mut wanted, mut gone) = (vec![], vec![]);
         for (name, etag) in versions {
             match etag {
@@ -92,58 +106,10 @@ impl Collection {
             }
         }
         let mut changes = self.get(&wanted).await?;
+        changes.changed.retain(|object| !(object.is_withheld() && was_withheld(&object.name)));
         changes.removed.extend(gone);
         changes.removed.retain(|name| known.contains_key(name));
         Ok(Changes { token, ..changes })
-    }
-
-    /// By RFC 6578. `None` when the server will not answer for this token, which each says in a way of its own.
-    async fn versions_since(&self, token: &str) -> Result<Option<(Versions, String)>> {
-        let (mut versions, mut token) = (Versions::new(), token.to_owned());
-        for _ in 0..MOST_PAGES {
-            let request = format!(
-                "<d:sync-collection {NAMESPACES}><d:sync-token>{}</d:sync-token><d:sync-level>1</d:sync-level>\
-                 <d:prop><d:getetag/></d:prop></d:sync-collection>",
-                escape(token.as_str())
-            );
-            let answer = self.client.ask("REPORT", &self.url, "0", &request).await?;
-            if matches!(answer.status.as_u16(), 401 | 429 | 503) {
-                return Err(answer.refusal());
-            }
-            let Ok(page) = answer.multistatus() else { return Ok(None) };
-            for response in page.all("response") {
-                let Some(name) = self.name_in(response) else { continue };
-                let etag = response.property_text("getetag").unwrap_or_default().to_owned();
-                versions.insert(name, (response.status() != Some(404)).then_some(etag));
-            }
-            let Some(next) = page.text_of("sync-token") else { return Ok(None) };
-            if !is_cut_short(&page) {
-                return Ok(Some((versions, next.to_owned())));
-            }
-            if next == token {
-                break;
-            }
-            token = next.to_owned();
-        }
-        Ok(None)
-    }
-
-    async fn all_versions(&self, known: &HashMap<String, String>) -> Result<(Versions, Option<String>)> {
-        // The token is read first, so that a change during the listing is seen again and not missed.
-        let own = self.client.properties(&self.url, "0", "<d:sync-token/>").await?.multistatus()?;
-        let token = own.child("response").and_then(|response| response.property_text("sync-token"));
-
-        let listing = self.client.properties(&self.url, "1", "<d:getetag/>").await?.multistatus()?;
-        // Even an empty calendar lists itself. To believe less than that would wipe the stored events.
-        if is_cut_short(&listing) || listing.child("response").is_none() {
-            return Err(Kind::Upstream.error("the server did not list the whole calendar"));
-        }
-        let mut versions: Versions = known.keys().map(|name| (name.clone(), None)).collect();
-        for response in listing.all("response").filter(|response| response.status() != Some(404)) {
-            let etag = response.property_text("getetag").unwrap_or_default().to_owned();
-            versions.extend(self.name_in(response).map(|name| (name, Some(etag))));
-        }
-        Ok((versions, token.map(str::to_owned)))
     }
 
     /// The named objects as they are now. A report gives the same ETags as a listing, which a compressed GET may not.
@@ -155,7 +121,10 @@ impl Collection {
                 "<c:calendar-multiget {NAMESPACES}><d:prop><d:getetag/><c:calendar-data/></d:prop>{}</c:calendar-multiget>",
                 batch.iter().map(href).collect::<String>()
             );
-            let answer = self.client.ask("REPORT", &self.url, "1", &request).await?.multistatus()?;
+            let answer = self.client.ask("REPORT", &self.url, "1", &request).await?;
+            // Some servers refuse a whole report for one object in it. Each is then asked for by itself.
+            let answer =
+                if answer.status == StatusCode::FORBIDDEN { Element::default() } else { answer.multistatus()? };
             let by_name: HashMap<String, &Element> =
                 answer.all("response").filter_map(|response| Some((self.name_in(response)?, response))).collect();
             for name in batch {
@@ -167,6 +136,9 @@ impl Collection {
                         Some(Object { name: name.clone(), etag: etag.to_owned(), body: body.text.clone() })
                     }
                     None if response.is_some_and(|response| response.status() == Some(404)) => None,
+                    None if response.is_some_and(|response| response.status() == Some(403)) => {
+                        Some(Object::withheld(name.clone()))
+                    }
                     None => self.download(name).await?,
                 };
                 bytes += object.as_ref().map_or(0, |object| object.body.len());
@@ -185,6 +157,7 @@ impl Collection {
         let answer = self.client.send("GET", &self.url_of(name), &[("accept-encoding", "identity")], "").await?;
         match (answer.status.as_u16(), answer.etag()) {
             (404 | 410, _) => Ok(None),
+            (403, _) => Ok(Some(Object::withheld(name.to_owned()))),
             (200, Some(etag)) => Ok(Some(Object { name: name.to_owned(), etag, body: answer.body })),
             (200, None) => Err(Kind::Upstream.error("the server gives no ETags, so changes cannot be followed")),
             _ => Err(answer.refusal()),
@@ -207,15 +180,12 @@ impl Collection {
         let is_gone = answer.status == StatusCode::NOT_FOUND && expected.is_some();
         match answer.status.as_u16() {
             200 | 201 | 204 => Ok(answer.etag()),
+            // Stalwart gives this status to an event that it finds fault with, too.
+            412 if answer.precondition().is_some() => Err(answer.refusal()),
             status if status == 412 || is_gone => Err(Kind::Conflict.error("the event has changed on the server")),
             // These come from a server that has looked at the request and turned it down.
             400..=407 | 409..=499 | 501 | 507 => Err(answer.refusal()),
             _ => Err(answer.refusal().unsure()),
         }
     }
-}
-
-/// Whether the server says that it has left some results out (RFC 6578, 3.6).
-fn is_cut_short(multistatus: &Element) -> bool {
-    multistatus.all("response").any(|response| response.status() == Some(507))
 }

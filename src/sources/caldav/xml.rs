@@ -39,9 +39,11 @@ impl Element {
                 }
                 (Event::Text(text), 1..) => open.last_mut()?.text.push_str(&text),
                 (Event::CData(text), 1..) => open.last_mut()?.text.push_str(&text),
-                (Event::GeneralRef(name), 1..) => match name.resolve_char_ref().ok()? {
-                    Some(character) => open.last_mut()?.text.push(character),
-                    None => open.last_mut()?.text.push_str(resolve_xml_entity(&name)?),
+                // Servers pass on what an event holds, and one character that XML forbids must not cost a calendar.
+                (Event::GeneralRef(name), 1..) => match (name.resolve_char_ref(), resolve_xml_entity(&name)) {
+                    (Ok(Some(character)), _) => open.last_mut()?.text.push(character),
+                    (Ok(None), entity) => open.last_mut()?.text.push_str(entity?),
+                    (Err(_), _) => {}
                 },
                 _ => {}
             }

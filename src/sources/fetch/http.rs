@@ -14,9 +14,9 @@ use reqwest::{
 };
 use url::Url;
 
-use super::{Bounds, Validators, failure, robots, robots::Robots, too_large};
+use super::{Bounds, Digest, Validators, failure, robots, robots::Robots, too_large};
 use crate::{
-    config::Feed,
+    config::{Feed, Secret},
     error::{Kind, Result},
     net::{self, address},
     sources::{Document, USER_AGENT_ADVICE},
@@ -52,14 +52,17 @@ pub struct Session {
     used: Option<Instant>,
 }
 
+/// The name and the password that the feed's settings or its address give.
+pub fn login(feed: &Feed, url: &Url) -> Option<(String, Secret)> {
+    let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let username = feed.username.clone().or_else(|| Some(decoded(url.username())).filter(|name| !name.is_empty()))?;
+    Some((username, feed.password.clone().unwrap_or_else(|| decoded(url.password().unwrap_or_default()).into())))
+}
+
 /// The feed's credentials and custom headers, which only its own host may see.
 pub fn own_headers(feed: &Feed, url: &Url) -> Result<HeaderMap> {
-    let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let username = feed.username.clone().or_else(|| Some(decoded(url.username())).filter(|name| !name.is_empty()));
-    let password =
-        feed.password.as_ref().map(|password| password.expose().to_owned()).or_else(|| url.password().map(decoded));
-    let basic = username.map(|name| {
-        format!("Basic {}", data_encoding::BASE64.encode(format!("{name}:{}", password.unwrap_or_default()).as_bytes()))
+    let basic = login(feed, url).map(|(name, password)| {
+        format!("Basic {}", data_encoding::BASE64.encode(format!("{name}:{}", password.expose()).as_bytes()))
     });
     let authorization = feed.token.as_ref().map(|token| format!("Bearer {}", token.expose())).or(basic);
     let stated = [("Authorization", authorization.as_deref()), ("User-Agent", feed.user_agent.as_deref())];
@@ -80,6 +83,7 @@ pub struct Visit<'a> {
     feed: &'a Feed,
     home: Url,
     own_headers: HeaderMap,
+    digest: Digest,
     session: &'a mut Session,
     hosts: &'a Hosts,
     bounds: Bounds,
@@ -98,6 +102,7 @@ impl<'a> Visit<'a> {
             feed,
             home: url.clone(),
             own_headers: own_headers(feed, url)?,
+            digest: Digest::new(login(feed, url)),
             session,
             hosts,
             bounds,
@@ -186,7 +191,7 @@ impl<'a> Visit<'a> {
             };
             self.hosts.wait_for(&url).await;
             let request = client.get(url.clone()).headers(self.headers(&url, known)).timeout(self.bounds.timeout);
-            let response = request.send().await.map_err(|cause| failure(net::describe(&cause)))?;
+            let response = self.digest.send(request).await.map_err(|cause| failure(net::describe(&cause)))?;
             self.session.cookies.set_cookies(&mut response.headers().get_all(header::SET_COOKIE).iter(), &url);
             self.public_only = self.public_only || address::is_public(&url, response.remote_addr()).await;
             let is_redirect = response.status().is_redirection() && response.status() != StatusCode::NOT_MODIFIED;

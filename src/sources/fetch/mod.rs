@@ -1,12 +1,14 @@
 //! Gets a feed's events from its address: a file, an ICS download, or a page and the calendars that it links to.
 
+mod digest;
 mod http;
 mod robots;
 
 use std::{collections::HashSet, path::Path, time::Duration};
 
-pub(super) use http::own_headers;
+pub(super) use digest::Digest;
 pub use http::{Hosts, Session};
+pub(super) use http::{login, own_headers};
 use serde::{Deserialize, Serialize};
 use url::Url;
 

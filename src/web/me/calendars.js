@@ -16,6 +16,7 @@ import { ask } from "../ui/dialog.js";
 import { Icon } from "../ui/icons.js";
 import { notify } from "../ui/toasts.js";
 import { AddCalendar } from "./add-calendar.js";
+import { ChangeCalendar } from "./change-calendar.js";
 import { Section } from "./section.js";
 
 const STATES = { ok: "Up to date", pending: "Loading", stale: "Out of date", failing: "Failing" };
@@ -49,6 +50,7 @@ async function makeDefault({ name }) {
 function FeedRow({ feed, feeds, own }) {
   const source = feed.account ?? feed.name;
   const isOwn = own.some((added) => (added.account ?? added.name) === source);
+  const [isChanging, setIsChanging] = useState(false);
   const facts = [
     count(feed.events, "event"),
     feed.refreshed_at && `refreshed ${agoLabel(feed.refreshed_at)}`,
@@ -70,6 +72,8 @@ function FeedRow({ feed, feeds, own }) {
       </div>
       ${feed.writable && !feed.default && can("create_event") && html`<${Action} run=${() => makeDefault(feed)}>Make default<//>`}
       ${can("refresh_feeds") && html`<${Action} aria-label=${`Refresh ${feed.name}`} run=${() => refresh(feed)}>Refresh<//>`}
+      ${isOwn && can("update_me") && html`<button aria-label=${`Reconnect ${source}`} onClick=${() => setIsChanging(true)}>Reconnect</button>`}
+      ${isChanging && html`<${ChangeCalendar} name=${source} onClose=${() => setIsChanging(false)} />`}
       ${isOwn && can("update_me") && html`<${Action} aria-label=${`Remove ${source}`} run=${() => remove(source, feeds)}>Remove<//>`}
     </li>
   `;

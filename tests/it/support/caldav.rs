@@ -1,8 +1,7 @@
-//! CalDAV servers for tests: a strict stand-in that can fail on demand, and the real Radicale and Xandikos.
+//! A strict stand-in for a CalDAV server, which can fail on demand.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    process::Stdio,
     sync::{Arc, Mutex, MutexGuard},
 };
 
@@ -11,14 +10,12 @@ use axum::{
     http::{StatusCode, request::Parts},
     response::{IntoResponse, Response},
 };
-use tokio::process::{Child, Command};
 
 use super::{Home, Reply};
 
 pub const USER: &str = "ada";
 pub const PASSWORD: &str = "app-password-123";
 const HOME: &str = "/homes/ada/";
-const BASIC: &str = "Basic YWRhOmFwcC1wYXNzd29yZC0xMjM=";
 
 /// What happens to a write.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,6 +28,8 @@ pub enum Fault {
     /// It arrives, and it and all later requests get a 504 until `is_dark` is cleared.
     Blackout,
     Refused,
+    /// It gets a 412 with this body, though its condition holds.
+    Faulted(&'static str),
 }
 
 #[derive(Default)]
@@ -45,7 +44,21 @@ pub struct State {
     pub oldest_token: usize,
     /// The most changes in one answer, if not 0.
     pub page: usize,
+    /// The most objects in a listing or a query, if not 0. As in Stalwart, a first sync is cut there too, and goes on
+    /// only if `page` is set.
+    pub cap: usize,
+    pub has_no_queries: bool,
     pub schedules: bool,
+    /// As sabre/dav does for some writes, it schedules without noting how that went.
+    pub notes_nothing: bool,
+    pub is_transparent: bool,
+    /// Names of objects that it lists and will not show.
+    pub withheld: Vec<&'static str>,
+    pub refuses_whole_reports: bool,
+    /// In place of [`PASSWORD`].
+    pub password: Option<&'static str>,
+    /// If it wants Digest, the nonce that is current.
+    pub nonce: Option<usize>,
     /// For the next writes, in order.
     pub faults: Vec<Fault>,
     pub is_dark: bool,
@@ -116,8 +129,10 @@ impl State {
         let right = if self.calendars[name] { "write" } else { "read" };
         let token =
             if self.has_no_tokens { String::new() } else { format!("<sync-token>urn:v:{}</sync-token>", self.version) };
+        let transparency = if self.is_transparent { "transparent" } else { "opaque" };
         let properties = format!(
             "<resourcetype><collection/><C:calendar/></resourcetype><displayname>{name}</displayname>{token}\
+             <C:schedule-calendar-transp><C:{transparency}/></C:schedule-calendar-transp>\
              <current-user-privilege-set><privilege><{right}/></privilege></current-user-privilege-set>\
              <current-user-principal><href>/principals/ada/</href></current-user-principal>"
         );
@@ -147,29 +162,86 @@ impl State {
             }
             _ if self.calendars.contains_key(name) => {
                 self.listings += usize::from(is_deep);
-                let inside = self.objects.keys().filter(|own| is_deep && own.starts_with(path));
-                let inside =
-                    inside.filter_map(|own| Some(found(own, &format!("<getetag>{}</getetag>", self.live(own)?.0))));
-                self.calendar(name) + &inside.collect::<String>()
+                self.calendar(name) + &self.listing(path, |_| is_deep)
             }
             _ => return StatusCode::NOT_FOUND.into_response(),
         })
     }
 
+    /// The ETags of the objects whose text is wanted, up to the cap.
+    fn listing(&self, path: &str, is_wanted: impl Fn(&str) -> bool) -> String {
+        let inside = self.objects.keys().filter(|own| own.starts_with(path));
+        let live = inside.filter_map(|own| Some((own, self.live(own).filter(|(_, body)| is_wanted(body))?.0)));
+        let mut all: Vec<String> = live.map(|(own, etag)| found(own, &format!("<getetag>{etag}</getetag>"))).collect();
+        if self.cap > 0 && all.len() >= self.cap {
+            all.truncate(self.cap);
+            all.push(with_status(path, "507 Insufficient Storage"));
+        }
+        all.concat()
+    }
+
+    fn is_authorized(&self, request: &Parts) -> bool {
+        let given = request.headers.get("authorization").map_or("", |value| value.to_str().unwrap());
+        let password = self.password.unwrap_or(PASSWORD);
+        let Some(nonce) = self.nonce else {
+            return given == format!("Basic {}", data_encoding::BASE64.encode(format!("{USER}:{password}").as_bytes()));
+        };
+        let field =
+            |name: &str| given.split(", ").find_map(|pair| pair.strip_prefix(name)).unwrap_or("").trim_matches('"');
+        let hash = |text: String| data_encoding::HEXLOWER.encode(&<sha2::Sha256 as sha2::Digest>::digest(text));
+        let (secret, asked) =
+            (hash(format!("{USER}:dav:{password}")), hash(format!("{}:{}", request.method, request.uri)));
+        field("response=") == hash(format!("{secret}:{nonce}:{}:{}:auth:{asked}", field("nc="), field("cnonce=")))
+    }
+
+    fn challenge(&self) -> Response {
+        let digest = |nonce| format!("Digest realm=\"dav\",qop=\"auth\",nonce=\"{nonce}\",algorithm=SHA-256");
+        let challenge = self.nonce.map_or("Basic realm=\"dav\"".to_owned(), digest);
+        (StatusCode::UNAUTHORIZED, [("www-authenticate", challenge)]).into_response()
+    }
+
+    fn is_withheld(&self, path: &str) -> bool {
+        self.withheld.iter().any(|name| path.ends_with(name))
+    }
+
     fn report(&mut self, path: &str, request: &str) -> Response {
+        if request.contains("calendar-query") {
+            // It knows only events that start in UTC and do not repeat.
+            let [start, end] = ["start=\"", "end=\""].map(|name| between(request, name, "\"").pop());
+            let is_inside = |body: &str| {
+                let at = between(body, "DTSTART:", "\r\n")[0];
+                start.is_none_or(|start| at >= start) && end.is_none_or(|end| at < end)
+            };
+            let refusal = StatusCode::NOT_IMPLEMENTED.into_response();
+            return if self.has_no_queries { refusal } else { multistatus(self.listing(path, is_inside)) };
+        }
+        if self.refuses_whole_reports
+            && between(request, "<d:href>", "</d:href>").iter().any(|href| self.is_withheld(href))
+        {
+            return StatusCode::FORBIDDEN.into_response();
+        }
         if request.contains("calendar-multiget") {
             let hrefs = between(request, "<d:href>", "</d:href>");
             self.downloads += hrefs.len();
             let answer = |href: &&str| match self.live(href) {
+                Some(_) if self.is_withheld(href) => with_status(href, "403 Forbidden"),
                 Some((etag, body)) => {
-                    let text = body.replace('&', "&amp;").replace('<', "&lt;").replace('\r', "&#13;");
+                    let text =
+                        body.replace('&', "&amp;").replace('\0', "&#0;").replace('<', "&lt;").replace('\r', "&#13;");
                     found(href, &format!("<getetag>{etag}</getetag><C:calendar-data>{text}</C:calendar-data>"))
                 }
                 None => with_status(href, "404 Not Found"),
             };
             return multistatus(hrefs.iter().map(answer).collect());
         }
-        let since: usize = between(request, "urn:v:", "<")[0].parse().unwrap();
+        let since: usize = between(request, "urn:v:", "<").first().map_or(0, |version| version.parse().unwrap());
+        if !request.contains("urn:v:") && self.page == 0 {
+            return multistatus(format!(
+                "{}<sync-token>urn:v:{}</sync-token>",
+                self.listing(path, |_| true),
+                self.version
+            ));
+        }
         if self.has_no_tokens || since < self.oldest_token {
             return (StatusCode::FORBIDDEN, r#"<error xmlns="DAV:"><valid-sync-token/></error>"#).into_response();
         }
@@ -208,9 +280,14 @@ impl State {
         }
         self.writes += 1;
         // A server that schedules notes how each delivery went, and having changed the object, gives no ETag for it.
-        let noted = |line: String| match line.strip_prefix("ATTENDEE") {
-            Some(rest) if self.schedules && !rest.contains("ada@") && !rest.contains("SCHEDULE-STATUS") => {
-                format!("ATTENDEE;SCHEDULE-STATUS={}{rest}\r\n", if rest.contains("nobody@") { "3.7" } else { "1.1" })
+        let is_guest = unfolded(&body).iter().any(|line| line.starts_with("ORGANIZER") && !line.contains("ada@"));
+        let recipient = if is_guest { "ORGANIZER" } else { "ATTENDEE" };
+        let noted = |line: String| match line.strip_prefix(recipient) {
+            Some(rest) if !self.notes_nothing && !rest.contains("ada@") && !rest.contains("SCHEDULE-STATUS") => {
+                format!(
+                    "{recipient};SCHEDULE-STATUS={}{rest}\r\n",
+                    if rest.contains("nobody@") { "3.7" } else { "1.1" }
+                )
             }
             _ => line + "\r\n",
         };
@@ -230,9 +307,12 @@ impl State {
             _ if path == "/.well-known/caldav" => {
                 (StatusCode::MOVED_PERMANENTLY, [("location", "/dav/")]).into_response()
             }
-            _ if request.headers.get("authorization").is_none_or(|given| given != BASIC) => {
-                StatusCode::UNAUTHORIZED.into_response()
-            }
+            _ if !self.is_authorized(request) => self.challenge(),
+            "GET" => match self.live(path) {
+                Some(_) if self.is_withheld(path) => StatusCode::FORBIDDEN.into_response(),
+                Some((etag, body)) => ([("etag", etag)], body.clone()).into_response(),
+                None => StatusCode::NOT_FOUND.into_response(),
+            },
             "OPTIONS" if self.schedules => [("dav", "1, calendar-access, calendar-auto-schedule")].into_response(),
             "OPTIONS" => [("dav", "1, calendar-access")].into_response(),
             "PROPFIND" => self.properties(path, request.headers["depth"] == "1"),
@@ -240,6 +320,7 @@ impl State {
             "PUT" | "DELETE" => match if self.faults.is_empty() { Fault::None } else { self.faults.remove(0) } {
                 Fault::None => self.write(request, body),
                 Fault::Dropped => timed_out,
+                Fault::Faulted(body) => (StatusCode::PRECONDITION_FAILED, body).into_response(),
                 Fault::Refused => StatusCode::INSUFFICIENT_STORAGE.into_response(),
                 fault => {
                     self.write(request, body);
@@ -295,43 +376,6 @@ pub fn object(events: &[&str]) -> String {
         END:VTIMEZONE|";
     let header = format!("|VERSION:2.0|PRODID:-//Test//EN|{}", if body.contains("TZID=") { zone } else { "" });
     body.replacen("\r\n", &header.replace('|', "\r\n"), 1)
-}
-
-/// Radicale or Xandikos on loopback, with one calendar. It is killed when dropped.
-pub struct Real {
-    pub url: String,
-    pub calendar_url: String,
-    _child: Child,
-    _folder: tempfile::TempDir,
-}
-
-impl Real {
-    pub async fn start(program: &str) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        std::fs::write(folder.path().join("users"), format!("{USER}:{PASSWORD}\n")).unwrap();
-        let (arguments, path) = match program {
-            "radicale" => {
-                let auth = "--auth-type=htpasswd --auth-htpasswd-filename=users --auth-htpasswd-encryption=plain";
-                (format!("--config= --hosts=127.0.0.1:{port} --storage-filesystem-folder=data {auth}"), "/ada/work/")
-            }
-            _ => (format!("serve --defaults -d data -l 127.0.0.1 -p {port}"), "/user/calendars/calendar/"),
-        };
-        let mut command = Command::new(program);
-        command.args(arguments.split(' ')).current_dir(folder.path()).env("HOME", folder.path()).kill_on_drop(true);
-        let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("the server is on PATH");
-        let listens = async || {
-            assert!(child.try_wait().unwrap().is_none(), "{program} has exited");
-            tokio::net::TcpStream::connect(("127.0.0.1", port)).await.is_ok()
-        };
-        super::eventually("the server listens", listens).await;
-        let url = format!("http://127.0.0.1:{port}");
-        let server = Self { calendar_url: format!("{url}{path}"), url, _child: child, _folder: folder };
-        if program == "radicale" {
-            send("MKCALENDAR", &server.calendar_url, "").await.ok();
-        }
-        server
-    }
 }
 
 /// A request by another calendar app of the same user.

@@ -4,6 +4,7 @@ pub mod docmost;
 pub mod model;
 pub mod person;
 pub mod proxy;
+pub mod real_caldav;
 pub mod site;
 
 use std::{sync::LazyLock, time::Duration};

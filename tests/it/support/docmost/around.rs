@@ -163,7 +163,11 @@ impl State {
         let (page_id, name) =
             (&after("name=\"pageId\"\r\n\r\n")[..36], after("filename=\"").split('"').next().unwrap());
         let start = head.find("filename=").map(|at| at + head[at..].find("\r\n\r\n").unwrap() + 4).unwrap();
-        let content = bytes[start..bytes.len() - format!("\r\n--{boundary}--\r\n").len()].to_vec();
+        let mut content = bytes[start..bytes.len() - format!("\r\n--{boundary}--\r\n").len()].to_vec();
+        if self.proxy_limit.is_some_and(|limit| bytes.len() > limit) {
+            return (StatusCode::PAYLOAD_TOO_LARGE, "<h1>413 Request Entity Too Large</h1>").into_response();
+        }
+        content.truncate(self.file_limit.unwrap_or(usize::MAX));
         let mime_type = match name.rsplit('.').next().unwrap() {
             "png" => "image/png",
             "pdf" => "application/pdf",

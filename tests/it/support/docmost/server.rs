@@ -43,6 +43,9 @@ pub struct State {
     pub broken: Vec<String>,
     /// Sessions, each with its user.
     pub tokens: Vec<(String, Value)>,
+    /// Past this size it keeps the start of a file, and past that one its proxy refuses the upload.
+    pub file_limit: Option<usize>,
+    pub proxy_limit: Option<usize>,
     pub calls: Vec<(String, Value)>,
     pub(super) around: super::around::Around,
     /// Milliseconds since the tests' beginning.
