@@ -6,7 +6,10 @@ use std::ops::ControlFlow;
 
 use crate::{
     config::Limits,
-    ical::{Budget, Series},
+    ical::{
+        Budget, Frame, Series, Span,
+        write::{Edit, Fields, Object, Repeat, Setting, Target},
+    },
     sources::{self, Content, Document},
     time::{self, DAY, Window, recurrence::Rule},
     wiki::doc::{self, Node},
@@ -58,6 +61,72 @@ pub fn phrase(bytes: &[u8]) {
     if let Ok(when) = time::resolve(&String::from_utf8_lossy(bytes), &now) {
         assert_eq!(time::resolve(&when.value(now.time_zone()), &now), Ok(when));
     }
+    let (text, zone) = (String::from_utf8_lossy(bytes), now.time_zone());
+    let start = time::When::At(now.timestamp().as_second());
+    let _ = time::Phrase { field: "due", text: &text, zone }.read_as_due(Some(start));
+    let _ = time::repeat::read_with_ending(&text, &time::repeat::Occasion { start, zone, rule: None });
+    assert!(Window::of_period(&text, zone).is_none_or(|period| period.from < period.to));
+}
+
+/// An edit of an event. The first eight bytes choose the edit, and the rest is the stored object. What is written must
+/// read back, with the occurrence at its new time and under its new title, and one occurrence's edit moves no other.
+pub fn edit(bytes: &[u8]) {
+    const RULES: [&str; 4] =
+        ["FREQ=DAILY;COUNT=3", "FREQ=WEEKLY", "FREQ=MONTHLY;UNTIL=20280101", "FREQ=YEARLY;COUNT=1"];
+    const TITLE: &str = "New; title, \\ é";
+    let Some((&[which, scope, hours, length, kind, rule, zone, _], body)) = bytes.split_first_chunk() else { return };
+    let berlin = time::zone("Europe/Berlin").unwrap();
+    let setting = Setting {
+        feed_zone: None,
+        zone: berlin.clone(),
+        owner: vec!["me@example.org".to_owned()],
+        is_transparent: false,
+    };
+    let Ok(Some(object)) = Object::open(&String::from_utf8_lossy(body), &setting) else { return };
+    let first = object.first_occurrences(20);
+    let Some(named) = first.get(usize::from(which) % first.len().max(1)) else { return };
+    let start = named.span.place(&berlin).0 + i64::from(hours.cast_signed()) * 3600;
+    let is_dense = first.len() == 20 && first[19].span.start - first[0].span.start < 19 * DAY - 3600;
+    if !(0..4_000_000_000).contains(&start) || is_dense {
+        return;
+    }
+    let span = match kind % 4 {
+        0 => Span { frame: Frame::Day, start: start / DAY * DAY, end: (start / DAY + 1 + i64::from(length % 3)) * DAY },
+        _ => Span { frame: Frame::Instant, start, end: start + 900 * (1 + i64::from(length)) },
+    };
+    let target = match scope % 3 {
+        _ if !object.is_series() => object.whole().0,
+        0 => Target::This(named.key),
+        1 => Target::Following(named.key),
+        _ => Target::All(named.key),
+    };
+    let edit = Edit {
+        fields: Fields { title: Some(TITLE.to_owned()), ..Fields::default() },
+        span: Some(span),
+        own_span: Some(span),
+        zone: (zone % 4 == 0).then(|| time::zone("America/Santiago").unwrap()),
+        repeat: match usize::from(rule % 16) {
+            index @ ..4 => Repeat::By(Box::new(RULES[index].parse().unwrap())),
+            4 => Repeat::Never,
+            _ => Repeat::AsBefore,
+        },
+    };
+    if let Ok(Some(rest)) = object.delete(target) {
+        let rest = object.reopen(&rest).unwrap().unwrap();
+        assert!(rest.series.occurrence(named.key, &berlin).is_none());
+    }
+    let Ok(edited) = object.edit(target, &edit, "later") else { return };
+    let [body, later] = [edited.body, edited.continuation].map(|text| Some(object.reopen(&text?).unwrap().unwrap()));
+    let result = later.or(body).unwrap();
+    let around = Window { from: start - 2 * DAY, to: start + 2 * DAY, zone: berlin.clone() };
+    let found = result.occurrences(&around, 100).into_iter().find(|it| it.span.place(&berlin) == span.place(&berlin));
+    assert!(found.is_some() || matches!(edit.repeat, Repeat::By(_)));
+    if let Target::This(key) = target {
+        assert_eq!(result.series.occurrence(key, &berlin).map_or(TITLE, |it| &it.details.title), TITLE);
+        for other in first.iter().filter(|other| other.key != key) {
+            assert_eq!(result.series.occurrence(other.key, &berlin).unwrap().span, other.span);
+        }
+    }
 }
 
 /// Markdown, and ProseMirror JSON. The input is a page, an edit and a text to find, with NULs between.
@@ -90,6 +159,7 @@ mod tests {
             ("rule", super::rule),
             ("phrase", super::phrase),
             ("page", super::page),
+            ("edit", super::edit),
         ];
         for (name, target) in targets {
             for seed in std::fs::read_dir(format!("{}/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap() {
