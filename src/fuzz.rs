@@ -116,11 +116,12 @@ pub fn edit(bytes: &[u8]) {
         assert!(rest.series.occurrence(named.key, &berlin).is_none());
     }
     let Ok(edited) = object.edit(target, &edit, "later") else { return };
-    let [body, later] = [edited.body, edited.continuation].map(|text| Some(object.reopen(&text?).unwrap().unwrap()));
+    let written = [edited.body, edited.continuation];
+    let [body, later] = written.each_ref().map(|text| Some(object.reopen(text.as_ref()?).unwrap().unwrap()));
     let result = later.or(body).unwrap();
     let around = Window { from: start - 2 * DAY, to: start + 2 * DAY, zone: berlin.clone() };
     let found = result.occurrences(&around, 100).into_iter().find(|it| it.span.place(&berlin) == span.place(&berlin));
-    assert!(found.is_some() || matches!(edit.repeat, Repeat::By(_)));
+    assert!(found.is_some() || matches!(edit.repeat, Repeat::By(_)), "{span:?} is not in {written:?}");
     if let Target::This(key) = target {
         assert_eq!(result.series.occurrence(key, &berlin).map_or(TITLE, |it| &it.details.title), TITLE);
         for other in first.iter().filter(|other| other.key != key) {

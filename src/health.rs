@@ -60,12 +60,13 @@ pub async fn people(services: &Services) -> Check {
         let (calendars, key) = (services.calendars.count_locked().await?, services.vault.source());
         if sessions + calendars > 0 {
             return Err(Kind::Unavailable.error(format!(
-                "{sessions} DocMost sessions and {calendars} calendar addresses were stored under another key than \
-                 {key}; put that key back, or have their people sign in and add them again. Nothing else is lost"
+                "{sessions} DocMost sessions and {calendars} calendar addresses do not open, as {key} is missing \
+                 or holds another key; put their key back, or have their people sign in and add them again. Nothing else is lost"
             )));
         }
         let is_unshared = services.db.has_replicas() && services.config.secret_key.is_none();
-        let advice = if is_unshared { "; set `secret_key`, so that every replica has the same" } else { "" };
+        let advice =
+            if is_unshared { "; set `secret_key` to its text, so that every replica has the same" } else { "" };
         Ok(format!("{} in all; their secrets are sealed with {key}{advice}", directory.all().len()))
     };
     match services.people.has_seen_any() {

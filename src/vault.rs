@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Why a stored secret cannot be opened.
-pub const KEY_LOST: &str = "it was stored under another `secret_key` or key file";
+pub const KEY_LOST: &str = "its key file or `secret_key` is missing or has changed, which the operator can put right";
 
 pub struct Vault {
     setting: Option<Secret>,

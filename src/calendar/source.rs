@@ -47,7 +47,7 @@ pub(super) fn stamp(feed: &Feed) -> i64 {
 
 fn check_has_address(feed: &Feed) -> Result<()> {
     if feed.is_locked() {
-        return Err(Kind::Unavailable.error(format!("its address is lost, as {KEY_LOST}; give it again")));
+        return Err(Kind::Unavailable.error(format!("its address cannot be read, as {KEY_LOST}; or give it again")));
     }
     Ok(())
 }

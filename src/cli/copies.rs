@@ -36,6 +36,10 @@ pub async fn backup(config: &Config, file: &Path, with_key: bool) -> Result<()> 
     if with_key && beside.take_over(&vault)? {
         note(&format!("Its key is in {}. Whoever has both can open people's calendars and wiki.", beside.source()));
     } else if !sealed_in(&db).await?.is_empty() {
+        if with_key {
+            let problem = format!("the copy has no key to people's secrets, as there is none in {}", vault.source());
+            return Err(Kind::Unavailable.error(problem));
+        }
         note(&format!(
             "People's calendars and wiki links in it open only with the key in {}, which it does not hold. Keep a copy \
              of that too, or use --with-key.",

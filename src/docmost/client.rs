@@ -72,7 +72,8 @@ impl Client {
             (400 | 403, _) if reply.message.contains("SSO") => {
                 Err(Kind::Forbidden.error(format!("this DocMost demands SSO; {use_a_link}")))
             }
-            (400 | 401 | 403, _) => Err(Kind::Invalid.error("DocMost does not know this email with this password")),
+            (400 | 401 | 403, _) => Err(Kind::Invalid
+                .error("DocMost does not know this email with this password, or has deactivated the account")),
             (status, _) => Err(refusal::of_message(status, &password.scrub(&reply.message), false)),
         }
     }

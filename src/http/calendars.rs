@@ -110,7 +110,9 @@ async fn addresses(app: State, Extension(caller): Extension<Caller>) -> Result<J
         let name: &str = subject.into();
         match subscriptions::secret(&services.db, &services.vault, &caller.name, subject).await? {
             Some(secret) => *url = Some(format!("{}/subscriptions/{name}.ics?key={secret}", services.public_url())),
-            None => warnings.push(format!("the {name} address works but cannot be shown, as {KEY_LOST}; replace it")),
+            None => {
+                warnings.push(format!("the {name} address works but cannot be shown, as {KEY_LOST}; or replace it"))
+            }
         }
     }
     let [calendar, tasks] = urls;

@@ -20,6 +20,9 @@ pub struct Habit {
     first: Date,
     /// The time of day that it is due, which a skipped hour must not shift for good.
     time: Option<Time>,
+    /// The zone of that time. Whoever does the habit, it stays by this clock.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    zone: Option<String>,
     pub streak: u32,
     /// While `due` has been moved: the day on which the rule had put that turn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -65,9 +68,15 @@ impl Habit {
             Some(When::At(seconds)) => Some(zone.to_datetime(time::timestamp(seconds)).time()),
             _ => None,
         };
-        let habit = Self { repeat: repeat.trim().to_owned(), rule, first, time, streak, turn: None };
+        let own_zone = time.and(zone.iana_name()).map(str::to_owned);
+        let habit = Self { repeat: repeat.trim().to_owned(), rule, first, time, zone: own_zone, streak, turn: None };
         let due = due.filter(|due| due.day(zone) == first).unwrap_or_else(|| habit.due_on(first, zone));
         Ok((habit, due))
+    }
+
+    /// The zone in which its days are counted. One with no time of day goes by the zone of whoever looks at it.
+    pub fn clock(&self, viewers: &TimeZone) -> TimeZone {
+        self.zone.as_deref().and_then(|name| time::zone(name).ok()).unwrap_or_else(|| viewers.clone())
     }
 
     /// The rule as it is applied, whatever was written.
@@ -106,8 +115,13 @@ impl Habit {
         self.turn.map_or(due.day(zone), |turn| turn.max(due.day(zone)))
     }
 
+    pub fn streak_now(&self, due: When, viewers: &TimeZone) -> u32 {
+        let clock = self.clock(viewers);
+        self.streak_on(time::now(&clock).date(), due, &clock)
+    }
+
     /// A streak holds until the day comes on which the habit is due again.
-    pub fn streak_on(&self, today: Date, due: When, zone: &TimeZone) -> u32 {
+    fn streak_on(&self, today: Date, due: When, zone: &TimeZone) -> u32 {
         let is_missed = self.day_after(self.last_day_of_turn(due, zone)).is_some_and(|next| next <= today);
         if is_missed { 0 } else { self.streak }
     }

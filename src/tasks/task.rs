@@ -205,9 +205,8 @@ impl Record {
         Ok(())
     }
 
-    /// Gives a warning where the result may not be what was meant.
-    pub fn apply(&mut self, edit: Edit, zone: &TimeZone) -> Result<Option<String>> {
-        let today = time::now(zone).date();
+    /// Gives warnings where the result may not be what was meant.
+    pub fn apply(&mut self, edit: Edit, zone: &TimeZone) -> Result<Vec<String>> {
         for field in &edit.clear {
             let is_also_set = match field {
                 Field::Description => clear(&mut self.description, &edit.description),
@@ -237,7 +236,9 @@ impl Record {
         self.assignee = edit.assignee.or(self.assignee.take());
         self.private = edit.private.unwrap_or(self.private);
 
-        let warning = self.reschedule(edit.due.as_deref(), edit.repeat, zone)?;
+        let warnings = self.reschedule(edit.due.as_deref(), edit.repeat, zone)?;
+        let clock = self.habit.as_ref().map_or(zone.clone(), |habit| habit.clock(zone));
+        let today = time::now(&clock).date();
         // Two edits in one millisecond must still differ, for undo to tell them apart.
         self.updated_at = time::now_millis().max(self.updated_at + 1);
         match (edit.status, &mut self.habit, self.due) {
@@ -248,44 +249,49 @@ impl Record {
             (Some(Status::Done), Some(_), _) if self.log.last() == Some(&today) => self.status = Status::Todo,
             (Some(Status::Done), Some(habit), Some(due)) => {
                 self.log.push(today);
-                let next = habit.complete(due, today, zone);
+                let next = habit.complete(due, today, &clock);
                 self.due = next.or(self.due);
                 self.set_status(if next.is_some() { Status::Todo } else { Status::Done });
             }
             (Some(status), ..) => self.set_status(status),
             (None, ..) => {}
         }
-        Ok(warning.filter(|_| edit.status != Some(Status::Done)))
+        Ok(if edit.status == Some(Status::Done) { vec![] } else { warnings })
     }
 
     /// A new `due` alone moves one turn of a habit. With `repeat`, the habit starts afresh.
-    fn reschedule(&mut self, due: Option<&str>, mut repeat: Option<String>, zone: &TimeZone) -> Result<Option<String>> {
-        let (now, old, mut warning) = (time::now(zone), self.due, None);
+    fn reschedule(&mut self, due: Option<&str>, mut repeat: Option<String>, zone: &TimeZone) -> Result<Vec<String>> {
+        let (today, old, mut warnings) = (time::now(zone).date(), self.due, vec![]);
         if let Some(text) = due {
             let phrase = Phrase { field: "due", text, zone };
             let new = phrase.read_as_due(old)?;
             self.due = Some(new);
-            if phrase.shape() == time::Shape::Clock && new.day(zone) < now.date() {
-                warning =
-                    Some(format!("the task kept its day, so it is still overdue; `today {text}` moves it to today"));
+            warnings.extend(old.and_then(|old| phrase.doubt(new.day(zone), old.day(zone), "task")));
+            if phrase.shape() == time::Shape::Clock && new.day(zone) < today {
+                warnings
+                    .push(format!("the task kept its day, so it is still overdue; `today {text}` moves it to today"));
             }
             if let (Some(habit), Some(old), None) = (&mut self.habit, old, &repeat) {
-                if !habit.move_turn(old, new, zone) {
+                let clock = habit.clock(zone);
+                if !habit.move_turn(old, new, &clock) {
                     repeat = Some(habit.repeat.clone());
-                } else if let Some(next) = habit.next_turn(new, now.date(), zone).filter(|_| new != old) {
+                    warnings.push("that is a whole turn earlier or more, so all turns now count from it".to_owned());
+                } else if let Some(next) = habit.next_turn(new, time::now(&clock).date(), &clock).filter(|_| new != old)
+                {
                     let next = next.label(zone);
-                    warning =
-                        Some(format!("only this turn moves, and the next is on {next}; give `repeat` too to move all"));
+                    warnings.push(format!(
+                        "only this turn moves, and the next is on {next}; give `repeat` too to move all"
+                    ));
                 }
             }
         }
         if let Some(repeat) = repeat {
             let streak = self.habit.as_ref().map_or(0, |habit| habit.streak);
-            let (habit, due) = Habit::start(&repeat, self.due, due.is_some(), now.date(), streak, zone)
+            let (habit, due) = Habit::start(&repeat, self.due, due.is_some(), today, streak, zone)
                 .map_err(|problem| Error::field("repeat", problem))?;
             (self.habit, self.due) = (Some(habit), Some(due));
         }
-        Ok(warning)
+        Ok(warnings)
     }
 
     fn set_status(&mut self, status: Status) {
@@ -360,7 +366,7 @@ impl Record {
             when: self.due.map(|due| due.label(zone)),
             overdue: (Status::OPEN.contains(&self.status) && self.due.is_some_and(is_late)).then_some(true),
             area: self.area,
-            streak: self.habit.as_ref().zip(self.due).map(|(habit, due)| habit.streak_on(now.date(), due, zone)),
+            streak: self.habit.as_ref().zip(self.due).map(|(habit, due)| habit.streak_now(due, zone)),
             repeat_means: self.habit.as_ref().map(Habit::in_words),
             repeat: self.habit.map(|habit| habit.repeat),
             last_done: self.log.last().map(Date::to_string),

@@ -49,7 +49,7 @@ struct Step {
     id: Option<i64>,
     before: Option<Record>,
     after: Option<Record>,
-    warning: Option<String>,
+    warnings: Vec<String>,
 }
 
 /// Two long texts without most of their common beginning, so that clipping them does not hide how they differ.
@@ -130,10 +130,10 @@ impl Tasks {
         if let Some(id) = id.filter(|_| before.as_ref().is_some_and(|record| !record.is_open_to(&self.viewer))) {
             return Err(unknown(id));
         }
-        let mut warning = None;
+        let mut warnings = vec![];
         let mut edited = |mut record: Record, edit: Edit| {
             let earlier = record.clone();
-            warning = record.apply(edit, &self.viewer.zone)?;
+            warnings = record.apply(edit, &self.viewer.zone)?;
             record.settle_rights(&earlier, &self.viewer)?;
             Ok::<_, Error>(Some(record))
         };
@@ -144,7 +144,7 @@ impl Tasks {
             (Request::Update(id, _) | Request::Delete(id), None) => return Err(unknown(id)),
             (Request::Revert(reversal), _) => reversal.apply(before.as_ref())?,
         };
-        Ok(Step { id, before, after, warning })
+        Ok(Step { id, before, after, warnings })
     }
 
     pub async fn preview(&self, actor: &Actor, requests: Vec<Request>) -> Result<Preview> {
@@ -152,7 +152,7 @@ impl Tasks {
         let mut warnings = vec![];
         for request in requests {
             let step = self.plan(actor, request, On::Pool(&self.db)).await?;
-            warnings.extend(step.warning.clone());
+            warnings.extend(step.warnings.clone());
             summaries.push(step.describe(["Create", "Complete", "Update", "Delete"], &self.viewer.zone)?);
             titles.push(step.before.as_ref().map_or(step.record().title, |record| record.title.clone()));
             for (name, values) in step.fields(&self.viewer.zone)? {
@@ -192,7 +192,7 @@ impl Tasks {
             reversal.shown = step.changed_fields(&self.viewer.zone)?;
             reversals.push(reversal);
             let mut task = step.record().show(id, &self.viewer.zone, true);
-            task.warnings.extend(step.warning);
+            task.warnings.extend(step.warnings);
             tasks.push(task);
         }
         let ids: Vec<String> = tasks.iter().map(|task| task.id.to_string()).collect();

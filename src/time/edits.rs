@@ -1,8 +1,8 @@
 //! Times that are given to change another. What a phrase leaves open comes from the time that it changes.
 
-use jiff::{ZonedDateTime, civil::Date, tz::TimeZone};
+use jiff::{SignedDuration, ZonedDateTime, civil::Date, tz::TimeZone};
 
-use super::{DAY, Shape, When, instant, now, phrase, timestamp, wall, zone_name};
+use super::{DAY, Shape, When, day_label, instant, now, phrase, timestamp, wall, zone_name};
 use crate::error::{Error, Result};
 
 /// A time argument, with the name and the zone by which it is read.
@@ -21,7 +21,15 @@ pub enum Origin {
     At(When),
     /// It ends something that starts at this instant, so a date without a year is the first from there.
     After(i64),
+    /// It is said now, but a date without a year or a month is the one nearest to this day.
+    Near(Date),
 }
+
+/// A date without a year that lies this close to the one that it replaces is in that one's year.
+const CLOSE: SignedDuration = SignedDuration::from_hours(31 * 24);
+
+/// A date that has just passed is read as next year's, which is this far from what may have been meant.
+const NEARLY_A_YEAR: SignedDuration = SignedDuration::from_hours(300 * 24);
 
 impl Phrase<'_> {
     pub fn shape(self) -> Shape {
@@ -37,10 +45,48 @@ impl Phrase<'_> {
     pub fn read(self, origin: Origin) -> Result<When> {
         let when = match origin {
             Origin::Now => phrase::resolve(self.text, &now(self.zone)),
+            Origin::At(When::Day(_)) if self.shape().is_a_distance() && phrase::counts_hours(self.text) => {
+                Err("there is no time of day to count from; give one, or a number of days".to_owned())
+            }
             Origin::At(when) => phrase::resolve(self.text, &self.said_at(when)),
+            Origin::Near(day) => phrase::resolve_near(self.text, day, &now(self.zone)),
             Origin::After(start) => phrase::resolve_end(self.text, start, &now(self.zone)),
         };
         when.map_err(|problem| Error::field(self.field, problem))
+    }
+
+    fn day_from(self, origin: Origin) -> Option<Date> {
+        self.read(origin).ok().map(|when| when.day(self.zone))
+    }
+
+    /// What it counts from where it replaces a time on the day `old`, and names a day of its own. That is the present,
+    /// but `16 march` for a meeting on 15 March of a later year stays in that year.
+    pub fn origin_in_place_of(self, old: Date) -> Origin {
+        let is_a_later_year = |(usual, near): (Date, Date)| {
+            near.year() > usual.year()
+                && (near.month(), near.day()) == (usual.month(), usual.day())
+                && near.duration_since(old).abs() <= CLOSE
+        };
+        let readings = self.day_from(Origin::Now).zip(self.day_from(Origin::Near(old)));
+        if readings.is_some_and(is_a_later_year) { Origin::Near(old) } else { Origin::Now }
+    }
+
+    /// A warning where it counted from today and gave `meant`, but may as well have counted from the day `old` that it
+    /// replaces. `thing` is what is on that day.
+    pub fn doubt(self, meant: Date, old: Date, thing: &str) -> Option<String> {
+        let (origin, instead) = match self.shape() {
+            Shape::Weekday => (Origin::At(When::Day(monday_of(old))), format!("for the {thing}'s own week")),
+            Shape::Signed => {
+                (Origin::At(When::At(When::Day(old).start(self.zone))), format!("to count from the {thing}"))
+            }
+            Shape::Other => (Origin::Near(old), format!("for the one nearest to the {thing}")),
+            Shape::Clock | Shape::Date | Shape::Shift => return None,
+        };
+        let other = self.day_from(origin)?;
+        let is_a_year_on = self.shape() == Shape::Other && meant.duration_since(other) > NEARLY_A_YEAR;
+        let (text, meant_label, other_label) = (self.text.trim(), day_label(meant), day_label(other));
+        (other > meant || is_a_year_on)
+            .then(|| format!("`{text}` counts from today, so it is {meant_label}; {instead}, give {other_label}"))
     }
 
     /// A time of day in a zone of its own is on the day that `when` has in that zone.
@@ -79,7 +125,8 @@ impl Phrase<'_> {
     pub fn read_as_due(self, old: Option<When>) -> Result<When> {
         let origin = match (old, self.shape()) {
             (Some(old), Shape::Clock | Shape::Shift) => Origin::At(old),
-            _ => Origin::Now,
+            (Some(old), _) => self.origin_in_place_of(old.day(self.zone)),
+            (None, _) => Origin::Now,
         };
         Ok(match (self.read(origin)?, old) {
             (When::Day(day), Some(When::At(old))) if self.shape() != Shape::Date => {
@@ -105,6 +152,10 @@ impl Phrase<'_> {
             _ => when.value(self.zone),
         }
     }
+}
+
+pub fn monday_of(day: Date) -> Date {
+    day.saturating_sub(jiff::Span::new().days(day.weekday().to_monday_zero_offset()))
 }
 
 /// Unlike `2027-03-12`, this form keeps a time of day.

@@ -9,7 +9,7 @@ pub mod recurrence;
 pub mod repeat;
 mod words;
 
-pub use edits::{Origin, Phrase, days_later};
+pub use edits::{Origin, Phrase, days_later, monday_of};
 pub use hours::{Hours, Stretch};
 use jiff::{
     Timestamp, ToSpan, ZonedDateTime,

@@ -146,6 +146,13 @@ impl History<'_> {
         let mut next = Some(changes::last_of(db, actor).await?);
         for passed_over in 0..MOST_SCANNED {
             let Some(change) = next else { break };
+            // To take back an earlier change in its place would surprise somebody who has just made a mistake.
+            if passed_over == 0 && !change.is_open_to(self.0.viewer.email())? {
+                return Err(Kind::Conflict.error(
+                    "your last change gave a private task away, so only its new people can change it back; to undo an \
+                     earlier change, name its `change_id`",
+                ));
+            }
             let is_gone = matches!(change.target(), Some((calendar::KIND, _))) && !self.0.calendar.may_see(&change);
             if !is_gone && self.may_see(&change, &mut verdicts).await? {
                 let warning =

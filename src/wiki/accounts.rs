@@ -93,8 +93,9 @@ impl Wikis {
         if let Some((_, wiki)) = personal.get(&person.email).filter(|(known, _)| known == sealed) {
             return Ok(wiki.clone());
         }
-        let (session, _) =
-            self.stored(person).ok_or_else(|| sign_in(&format!("your DocMost session is lost, as {KEY_LOST}")))?;
+        let (session, _) = self
+            .stored(person)
+            .ok_or_else(|| sign_in(&format!("your DocMost session cannot be opened, as {KEY_LOST}")))?;
         let Wiki { db, index, default_space, refresh, timeout, client, .. } = &*self.service;
         let reader = text::fingerprint(format!("{} user {user_id}", client.public_url()));
         let wiki = Arc::new(Wiki {

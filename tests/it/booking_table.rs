@@ -105,7 +105,11 @@ fn ways(moves_a_series: bool) -> Vec<Way> {
         (json!({ "start": "12 march", "all_day": true }), |_, _| Some(Time::days(FRIDAY, 1))),
         (json!({ "start": "4pm", "all_day": true }), |_, _| None),
         (json!({ "start": "a day later" }), |old, _| Some(old.starting(old.start + 1.day()))),
-        (json!({ "start": "2 hours earlier" }), |old, _| Some(old.at(old.start - 2.hours()))),
+        (json!({ "start": "2 hours earlier" }), |old, _| (!old.is_all_day).then(|| old.at(old.start - 2.hours()))),
+        (json!({ "start": "+1d", "end": "+1d" }), |old, own| {
+            Some(Time { end: old.start + 1.day() + own.length(), ..old.starting(old.start + 1.day()) })
+        }),
+        (json!({ "start": "10pm", "end": "1am" }), |old, _| Some(Time::timed(old.start.date().at(22, 0, 0, 0), 180))),
         (json!({ "start": "4pm", "end": "4:20pm" }), |old, _| Some(Time::timed(old.start.date().at(16, 0, 0, 0), 20))),
         (json!({ "start": "12 march", "last_day": "13 march" }), |_, _| Some(Time::days(FRIDAY, 2))),
         (json!({ "all_day": true }), |old, _| Some(Time::days(old.start.date(), 1))),

@@ -51,6 +51,7 @@ async fn a_time_that_may_not_be_the_one_meant_is_pointed_out() {
     update(&daemon, &uid, json!({ "start": "28 march" })).await.refused(400, "the clocks skip 02:30");
     for (arguments, warning) in [
         (json!({ "start": "friday" }), "Fri 25 Dec 2026; for the event's own week, give Fri 26 Mar 2027"),
+        (json!({ "start": "the 26th" }), "Sat 26 Dec 2026; for the one nearest to the event, give Fri 26 Mar 2027"),
         (json!({ "start": "2027-03-12" }), "now an all-day event"),
         (json!({ "start": "jan 4", "end": "jan 8" }), "the last day is Thu 7 Jan 2027; to include Fri 8 Jan 2027"),
         (json!({ "start": "yesterday" }), "in the past"),
@@ -76,6 +77,48 @@ async fn a_time_that_may_not_be_the_one_meant_is_pointed_out() {
     ] {
         update(&daemon, &leave["uid"], arguments).await.refused(400, cause);
     }
+}
+
+#[tokio::test]
+async fn a_distance_counts_from_the_edge_that_it_moves() {
+    let home = Home::new().await;
+    let daemon = home.serve().await;
+    let leave = create(&daemon, json!({ "title": "Leave", "start": "2027-03-24", "last_day": "2027-03-30" })).await;
+    let talk = create(&daemon, json!({ "title": "Talk", "start": "2028-03-15 10:00", "end": "noon" })).await;
+    for (event, arguments, start, end) in [
+        (&leave, json!({ "last_day": "a day later" }), "2027-03-24", "2027-04-01"),
+        (&leave, json!({ "last_day": "a day earlier" }), "2027-03-24", "2027-03-30"),
+        (&leave, json!({ "start": "a week later", "last_day": "a week later" }), "2027-03-31", "2027-04-07"),
+        (&talk, json!({ "start": "30 minutes later", "end": "30 minutes later" }), "2028-03-15T10:30", "15T12:30"),
+        (&talk, json!({ "start": "15 min earlier", "end": "15 min later" }), "2028-03-15T09:45", "15T12:15"),
+        (&talk, json!({ "start": "a day later", "end": "a day later" }), "2028-03-16T10:00", "16T12:00"),
+        (&talk, json!({ "start": "4pm", "end": "an hour later" }), "2028-03-15T16:00", "15T17:00"),
+        (&talk, json!({ "start": "16 march" }), "2028-03-16T10:00", "16T12:00"),
+        (&talk, json!({ "start": "16 march", "end": "17 march", "all_day": false }), "2028-03-16T10:00", "17T12:00"),
+    ] {
+        let moved = update(&daemon, &event["uid"], arguments).await.ok();
+        has(&moved["start"], start);
+        has(&moved["end"], end);
+        assert!(moved["warnings"].is_null(), "{moved}");
+        undo(&daemon).await;
+    }
+    update(&daemon, &leave["uid"], json!({ "start": "+2h" })).await.refused(400, "no time of day to count from");
+    update(&daemon, &talk["uid"], json!({ "end": "9am" })).await.refused(400, "later than the start");
+}
+
+#[tokio::test]
+async fn a_rule_that_skips_months_or_loses_its_end_says_so() {
+    let home = Home::new().await;
+    let daemon = home.serve().await;
+    let rent = |start: &str| json!({ "title": "Rent", "start": start, "repeat": "monthly" });
+    has(&create(&daemon, rent("2027-01-31 09:00")).await["warnings"], "`monthly on 31`");
+    let early = create(&daemon, rent("2027-01-28 09:00")).await;
+    assert!(early["warnings"].is_null());
+    let moved = update(&daemon, &early["uid"], json!({ "scope": "all", "start": "30 jan" })).await.ok();
+    has(&moved["warnings"], "fewer than 30 days");
+    let uid = weekly(&daemon, "weekly 6 times").await;
+    let endless = update(&daemon, &uid, json!({ "scope": "all", "repeat": "every mon and wed" })).await.ok();
+    has(&endless["warnings"], "now has none");
 }
 
 #[tokio::test]

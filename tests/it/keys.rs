@@ -39,6 +39,9 @@ async fn a_copy_carries_the_key_or_says_what_to_do() {
     has(said(&old, &["backup", "bare.db"]).await, "almanac.key, which it does not hold");
     has(said(&old, &["backup", "whole.db", "--with-key"]).await, "whole.key");
     has(old.fail(&["backup", "whole.sqlite", "--with-key"]).await, "whole.key is taken");
+    std::fs::rename(old.path("almanac.key"), old.path("aside")).unwrap();
+    has(old.fail(&["backup", "keyless.db", "--with-key"]).await, "the copy has no key");
+    std::fs::rename(old.path("aside"), old.path("almanac.key")).unwrap();
     for (file, secret_key, words, opens) in [
         ("almanac.db", None, "Copied the key", true),
         ("whole.db", Some("another-key-of-thirty-two-characters"), "Sealed 4 secrets anew", true),

@@ -146,6 +146,11 @@ async fn undo_passes_over_what_has_been_hidden_and_says_so() {
     assert!(!undone.to_string().contains("Hers"));
     bo.call("undo", json!({})).await.refused(404, "hidden from you");
     assert_eq!(ada.get("/tasks/1").await.ok()["priority"], "high");
+
+    ada.call("update_task", json!({ "id": 1, "assignee": "bo" })).await.ok();
+    bo.call("create_task", json!({ "title": "Unrelated" })).await.ok();
+    bo.call("update_task", json!({ "id": 1, "assignee": "cy" })).await.ok();
+    bo.call("undo", json!({})).await.refused(409, "gave a private task away");
 }
 
 #[tokio::test]

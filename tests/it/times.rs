@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, each, has};
+use crate::{
+    booking::person,
+    support::{Home, each, has},
+};
 
 #[tokio::test]
 async fn a_due_time_keeps_what_a_phrase_leaves_open() {
@@ -32,6 +35,31 @@ async fn a_due_time_keeps_what_a_phrase_leaves_open() {
     assert_eq!(each(&both["tasks"], "due"), ["2027-03-10T12:00:00+01:00", "2027-04-02T12:00:00+02:00"]);
     daemon.call("update_task", json!({ "id": 1, "due": "yesterday" })).await.ok();
     has(&daemon.call("update_task", json!({ "id": 1, "due": "3pm" })).await.ok()["warnings"], "still overdue");
+    for (old, phrase, other) in [
+        ("2027-03-10", "+2 days", "give Fri 12 Mar 2027"),
+        ("2027-03-10", "thursday", "give Thu 11 Mar 2027"),
+        ("2026-12-10", "11 dec", "give Fri 11 Dec 2026"),
+    ] {
+        daemon.call("update_task", json!({ "id": 1, "due": old })).await.ok();
+        has(&daemon.call("update_task", json!({ "id": 1, "due": phrase })).await.ok()["warnings"], other);
+    }
+}
+
+#[tokio::test]
+async fn a_habit_keeps_its_clock_whoever_does_it() {
+    let home = Home::new().await;
+    let daemon = home.serve().await;
+    let ada = daemon.with_token(&person(&home, "Ada", "Europe/Berlin").await);
+    let bo = daemon.with_token(&person(&home, "Bo", "America/New_York").await);
+    for (maker, doer, due, next) in [
+        (&bo, &ada, "2027-03-08 20:00", "2027-03-15T20:00:00-04:00"),
+        (&ada, &bo, "2027-03-08 02:00", "2027-03-15T02:00:00+01:00"),
+    ] {
+        let habit = json!({ "title": "Report", "due": due, "repeat": "every monday" });
+        let id = maker.call("create_task", habit).await.ok()["id"].take();
+        doer.call("update_task", json!({ "id": id, "status": "done" })).await.ok();
+        assert_eq!(maker.get(&format!("/tasks/{id}")).await.ok()["due"], next);
+    }
 }
 
 #[tokio::test]

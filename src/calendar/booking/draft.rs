@@ -144,6 +144,7 @@ fn creation(feed: &Feed, wishes: &Wishes, setting: &Setting) -> Result<Draft> {
     let Timing { mut warnings, pinned, .. } = timing;
     warnings.extend((to < time::now_millis() / 1000).then(|| "the start is in the past".to_owned()));
     let (first_day, is_one_occurrence) = (When::At(from).day(zone), rule.is_none());
+    warnings.extend(rule.as_ref().and_then(|rule| words::skipped_months(rule, first_day)));
     let repeats = rule.map(|rule| format!(", {},", time::repeat::describe(&rule, first_day))).unwrap_or_default();
     let steps = vec![Step::new(format!("{uid}.ics"), None, Some(body))];
     Ok(Draft {

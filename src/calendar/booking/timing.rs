@@ -15,6 +15,9 @@ use crate::{
 /// The length of a timed event for which none is given.
 const USUAL_SECONDS: i64 = 3600;
 
+/// An end by the clock alone that comes before its start is on the next day, if the event is then shorter than this.
+const LONGEST_NIGHT: i64 = 12 * 3600;
+
 /// The time that an event has, as days or as instants.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Old {
@@ -61,6 +64,10 @@ impl Old {
         matches!(self.start, When::Day(_))
     }
 
+    fn last_day(self, zone: &TimeZone) -> Date {
+        When::At(self.end.start(zone) - 1).day(zone).max(self.start.day(zone))
+    }
+
     fn length(self) -> i64 {
         number(self.end).1 - number(self.start).1
     }
@@ -89,8 +96,7 @@ impl<'a> Timing<'a> {
 
     /// Whether `start` states a time of day.
     pub fn gives_a_clock(&self) -> bool {
-        let is_a_distance = |phrase: &Phrase<'_>| matches!(phrase.shape(), Shape::Shift | Shape::Signed);
-        let phrase = self.start_phrase().filter(|phrase| !is_a_distance(phrase));
+        let phrase = self.start_phrase().filter(|phrase| !phrase.shape().is_a_distance());
         phrase.is_some_and(|phrase| matches!(phrase.read(Origin::Now), Ok(When::At(_))))
     }
 
@@ -111,7 +117,7 @@ impl<'a> Timing<'a> {
     pub fn span(&mut self, old: Option<Old>) -> Result<Span> {
         let span = self.span_by(old, self.zone)?;
         if let Some(old) = old {
-            self.warn_of_a_far_weekday(old, span)?;
+            self.warn_of_a_far_day(old, span);
         }
         Ok(span)
     }
@@ -121,16 +127,17 @@ impl<'a> Timing<'a> {
     pub fn series_spans(&mut self, usual: Old, own: Old, clock: &TimeZone) -> Result<(Span, Span)> {
         // Counted from today, a weekday would move the whole series by as many weeks as it is away.
         if let Some(phrase) = self.start_phrase().filter(|phrase| phrase.shape() == Shape::Weekday) {
-            let (today, monday) = (time::now(self.zone).date(), self.monday_of(own));
+            let (today, monday) = (time::now(self.zone).date(), When::Day(time::monday_of(own.start.day(self.zone))));
             let in_its_week = phrase.read(Origin::At(monday))?.day(self.zone);
             if in_its_week >= today || own.start.day(self.zone) < today {
                 self.origin = Origin::At(monday);
             }
         }
+        let own_span = self.span_by(Some(own), if usual == own { clock } else { self.zone })?;
+        self.warn_of_a_far_day(own, own_span);
         if usual == own {
-            return self.span_by(Some(own), clock).map(|span| (span, span));
+            return Ok((own_span, own_span));
         }
-        let own_span = self.span_by(Some(own), self.zone)?;
         let start = self.start(Some(usual), clock)?;
         let length = match number(start).0 {
             _ if !self.gives_a_length() => self.kept_length(start, Some(usual)),
@@ -143,21 +150,10 @@ impl<'a> Timing<'a> {
         Ok((span_of(start, length)?, own_span))
     }
 
-    fn monday_of(&self, old: Old) -> When {
-        let day = old.start.day(self.zone);
-        When::Day(day.saturating_sub(jiff::Span::new().days(day.weekday().to_monday_zero_offset())))
-    }
-
-    /// A weekday counts from today everywhere, but of an event that is weeks away it may have been meant otherwise.
-    fn warn_of_a_far_weekday(&mut self, old: Old, span: Span) -> Result<()> {
-        let Some(phrase) = self.start_phrase().filter(|phrase| phrase.shape() == Shape::Weekday) else { return Ok(()) };
-        let [meant, in_its_week] =
-            [Old::of(span, self.zone).start, phrase.read(Origin::At(self.monday_of(old)))?].map(|it| it.day(self.zone));
-        if in_its_week > meant {
-            let [meant, other] = [meant, in_its_week].map(time::day_label);
-            self.warn(format!("a weekday counts from today, so it is {meant}; for the event's own week, give {other}"));
-        }
-        Ok(())
+    fn warn_of_a_far_day(&mut self, old: Old, span: Span) {
+        let Some(phrase) = self.start_phrase().filter(|phrase| !phrase.shape().is_a_distance()) else { return };
+        let [meant, was] = [Old::of(span, self.zone), old].map(|time| time.start.day(self.zone));
+        self.warnings.extend(phrase.doubt(meant, was, "event"));
     }
 
     fn warn(&mut self, warning: String) {
@@ -173,7 +169,7 @@ impl<'a> Timing<'a> {
         let length = match (self.phrase("end", &wishes.end), self.phrase("last_day", &wishes.last_day), wishes.minutes)
         {
             (Some(end), None, None) => self.length_until(end, start, old)?,
-            (None, Some(last_day), None) => self.length_through(last_day, start)?,
+            (None, Some(last_day), None) => self.length_through(last_day, start, old)?,
             (None, None, Some(minutes)) if matches!(start, When::Day(_)) && minutes * 60 % DAY != 0 => {
                 let problem =
                     "a date as `start` makes an all-day event; give `start` a time, or whole days of 1440 minutes";
@@ -203,7 +199,11 @@ impl<'a> Timing<'a> {
         };
 
         let counts_from_old = matches!(phrase.shape(), Shape::Clock | Shape::Shift | Shape::Signed);
-        let origin = old.filter(|_| counts_from_old).map_or(self.origin, |old| Origin::At(old.start));
+        let origin = match old {
+            Some(old) if counts_from_old => Origin::At(old.start),
+            Some(old) if phrase.shape() == Shape::Other => phrase.origin_in_place_of(old.start.day(self.zone)),
+            _ => self.origin,
+        };
         let said = phrase.read_exactly(origin)?;
         let day = said.day(self.zone);
         let start = match (said, old.map(|old| old.start), wants_all_day) {
@@ -233,7 +233,7 @@ impl<'a> Timing<'a> {
 
     /// From one day to another, with no time in either, is how people give whole days.
     fn ends_with_a_day(&self, start: When) -> bool {
-        let end = self.phrase("end", &self.wishes.end).filter(|end| end.shape() != Shape::Shift);
+        let end = self.phrase("end", &self.wishes.end).filter(|end| !end.shape().is_a_distance());
         end.is_some_and(|end| matches!(end.read(Origin::After(start.start(self.zone))), Ok(When::Day(_))))
     }
 
@@ -242,8 +242,7 @@ impl<'a> Timing<'a> {
         match (start, old) {
             (_, Some(old)) if old.is_all_day() == matches!(start, When::Day(_)) => old.length(),
             (When::Day(_), Some(old)) if old.length() >= DAY => {
-                let last_day = When::At(old.end.start(self.zone) - 1).day(self.zone);
-                (days_between(old.start.day(self.zone), last_day) + 1) * DAY
+                (days_between(old.start.day(self.zone), old.last_day(self.zone)) + 1) * DAY
             }
             (When::Day(_), _) => DAY,
             (When::At(_), old) => {
@@ -255,9 +254,19 @@ impl<'a> Timing<'a> {
         }
     }
 
-    fn length_through(&mut self, last_day: Phrase<'_>, start: When) -> Result<i64> {
+    /// The old time, if a distance such as `a day later` counts from its end. It does unless the start is given anew.
+    fn shifted(&self, end: Phrase<'_>, start: When, old: Option<Old>) -> Option<Old> {
+        let start_is_shifted = self.start_phrase().is_none_or(|start| start.shape().is_a_distance());
+        old.filter(|old| end.shape().is_a_distance() && (start_is_shifted || old.start == start))
+    }
+
+    fn length_through(&mut self, last_day: Phrase<'_>, start: When, old: Option<Old>) -> Result<i64> {
         let first = start.day(self.zone);
-        let When::Day(last) = last_day.read(origin_of_an_end(last_day, start, self.zone))? else {
+        let origin = match self.shifted(last_day, start, old) {
+            Some(old) => Origin::At(When::Day(old.last_day(self.zone))),
+            None => origin_of_an_end(last_day, start, self.zone),
+        };
+        let When::Day(last) = last_day.read(origin)? else {
             return Err(Error::field("last_day", "must be a day, with no time"));
         };
         if last < first {
@@ -280,7 +289,7 @@ impl<'a> Timing<'a> {
                 format!("{} must be later than the start, {}", end.value(self.zone), start.value(self.zone))
             }
             // Programs give one day as a date and the next. People who name two days mostly mean both.
-            Frame::Day if phrase.shape() != Shape::Shift && (last - first > DAY || phrase.shape() != Shape::Date) => {
+            Frame::Day if !phrase.shape().is_a_distance() && (last - first > DAY || phrase.shape() != Shape::Date) => {
                 let [included, left_out] = [last - DAY, last].map(|wall| time::day_label(time::wall(wall).date()));
                 self.warn(format!(
                     "`end` is not included, so the last day is {included}; to include {left_out}, give that as `last_day`"
@@ -293,10 +302,12 @@ impl<'a> Timing<'a> {
     }
 
     fn end(&self, phrase: Phrase<'_>, start: When, old: Option<Old>) -> Result<When> {
-        // With a new start, the old end has nothing to say.
-        let old = old.filter(|old| old.start == start);
+        // With a new start, the old end has something to say only where it is shifted, or is to keep its time of day.
+        let keeps_its_clock = self.wishes.all_day == Some(false) && phrase.shape() != Shape::Clock;
+        let shifted = self.shifted(phrase, start, old);
+        let old = shifted.or(old.filter(|old| old.start == start || keeps_its_clock));
         let end = match (phrase.shape(), old) {
-            (Shape::Shift | Shape::Signed, Some(old)) => phrase.read_exactly(Origin::At(old.end))?,
+            (_, Some(old)) if shifted.is_some() => phrase.read_exactly(Origin::At(old.end))?,
             (Shape::Clock, Some(old)) => {
                 // A night's event may be cut short before midnight, but one that lasts days keeps its last.
                 let on_the_first_day = phrase.read(Origin::At(start))?;
@@ -305,7 +316,11 @@ impl<'a> Timing<'a> {
             }
             _ => phrase.read_exactly(origin_of_an_end(phrase, start, self.zone))?,
         };
+        let length_overnight = |end: i64| end + DAY - start.start(self.zone);
         Ok(match (end, old.map(|old| old.end)) {
+            (When::At(end), _) if phrase.shape() == Shape::Clock && length_overnight(end) < LONGEST_NIGHT => {
+                When::At(time::days_later("end", end, 1, self.zone)?)
+            }
             (When::Day(day), Some(was @ When::At(instant))) if phrase.shape() != Shape::Date => {
                 When::At(time::days_later("end", instant, days_between(was.day(self.zone), day), self.zone)?)
             }

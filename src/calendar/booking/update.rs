@@ -43,8 +43,9 @@ pub fn update(feed: &Feed, mut chosen: Chosen, wishes: &Wishes, zone: &TimeZone)
         warnings.push("somebody else organizes this event, so the change is to your copy alone".to_owned());
     }
     let result = edited.continuation.as_ref().or(edited.body.as_ref()).map(|body| chosen.object.reopen(body));
-    if let Some((span, result)) = edit.span.zip(result.transpose()?.flatten()) {
-        warnings.extend(surprises(&chosen, &edit, span, &result, &timing, zone));
+    if let Some(result) = result.transpose()?.flatten() {
+        warnings.extend(edit.span.iter().flat_map(|span| surprises(&chosen, &edit, *span, &result, &timing, zone)));
+        warnings.extend(rule_warnings(&chosen, &edit, &result, zone));
     }
     let mut steps = vec![];
     // The later part goes first: should the rest fail, an event shows twice, which is better than not at all.
@@ -154,8 +155,7 @@ fn surprises(
             label(span, zone)
         ));
     }
-    let [old_rule, new_rule] = [&chosen.object, result].map(|it| it.series.rule_text()?.parse::<Rule>().ok());
-    if let (Some(old), Some(new), Repeat::AsBefore) = (old_rule, new_rule, &edit.repeat)
+    if let (Some(old), Some(new), Repeat::AsBefore) = (rule_of(&chosen.object), rule_of(result), &edit.repeat)
         && old.weekdays.len() > 1
         && old.weekdays != new.weekdays
     {
@@ -163,6 +163,24 @@ fn surprises(
         warnings.push(format!("every day of the series moved as this one did, so it now repeats {days}"));
     }
     warnings.extend(clock_warning(&chosen.object, result, start, zone).filter(|_| timing.gives_a_clock()));
+    warnings
+}
+
+fn rule_of(object: &Object) -> Option<Rule> {
+    object.series.rule_text()?.parse().ok()
+}
+
+/// What a series' rule does, after a new `repeat` or a move, that its caller may not have foreseen.
+fn rule_warnings(chosen: &Chosen, edit: &Edit, result: &Object, zone: &TimeZone) -> Vec<String> {
+    let is_concerned = chosen.only_key().is_none() && edit.span.is_some() || matches!(edit.repeat, Repeat::By(_));
+    let Some(rule) = rule_of(result).filter(|_| is_concerned) else { return vec![] };
+    let start = Old::of(edit.span.unwrap_or(chosen.span), zone).start();
+    let mut warnings = Vec::from_iter(words::skipped_months(&rule, start.day(zone)));
+    let ends = |rule: &Rule| rule.count.is_some() || rule.until.is_some();
+    if rule_of(&chosen.object).is_some_and(|old| ends(&old)) && !ends(&rule) {
+        warnings
+            .push("the series had an end, and now has none; to give it one, set `repeat` to `until` a day".to_owned());
+    }
     warnings
 }
 
@@ -178,7 +196,8 @@ fn clock_warning(before: &Object, after: &Object, start: i64, zone: &TimeZone) -
         theirs - ours
     };
     let coming = after.occurrences(&Window { from: start, ..Window::all_time(zone) }, SAMPLED);
-    let other = coming.iter().find(|occurrence| distance(occurrence.span.place(zone).0) != distance(start))?;
+    let mut usual = coming.iter().filter(|occurrence| after.usual_span(occurrence.key) == Some(occurrence.span));
+    let other = usual.find(|occurrence| distance(occurrence.span.place(zone).0) != distance(start))?;
     Some(format!(
         "the series repeats by the clock of {name}, so one occurrence is on {}; give `timezone` to go by another",
         label(other.span, zone)

@@ -1,6 +1,6 @@
 //! Parts of a write's summary and warnings.
 
-use jiff::tz::TimeZone;
+use jiff::{civil::Date, tz::TimeZone};
 
 use crate::{
     calendar::Placed,
@@ -9,7 +9,10 @@ use crate::{
         write::{Edit, Removal, Repeat},
     },
     text::{self, quote},
-    time::When,
+    time::{
+        When,
+        recurrence::{Frequency, Rule, Skip},
+    },
 };
 
 const MOST_NAMED: usize = 8;
@@ -50,4 +53,15 @@ pub fn removed(removal: &Removal, zone: &TimeZone) -> Option<String> {
         sentence += &format!("; {} separately changed among them: {}", removal.changed.len(), days(&removal.changed));
     }
     Some(sentence)
+}
+
+/// A warning for a series that counts from `first` and has no occurrence in months that lack that day.
+pub fn skipped_months(rule: &Rule, first: Date) -> Option<String> {
+    let goes_by_its_start = rule.weekdays.is_empty() && rule.month_days.is_empty() && rule.skip == Skip::Omit;
+    let day = first.day();
+    (rule.frequency == Frequency::Monthly && goes_by_its_start && day > 28).then(|| {
+        format!(
+            "months with fewer than {day} days get no occurrence; `monthly on {day}` falls on their last day instead"
+        )
+    })
 }

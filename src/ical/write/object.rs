@@ -137,7 +137,8 @@ impl Object {
         let clock = start.and_then(|start| self.clock_of_line(start)).filter(|clock| !clock.is_day());
         let mut clock =
             clock.ok_or_else(|| beyond_us("its start is written in a way that the standard does not have"))?;
-        let end = event.get("DTEND").and_then(|end| self.clock_of_line(end));
+        // Where the start has no zone that we know, the end is read by the wall clock too.
+        let end = event.get("DTEND").filter(|_| frame == Frame::Instant).and_then(|end| self.clock_of_line(end));
         clock.of_the_end = end.filter(|end| matches!(end.form, Form::Zoned(_)) && end.form != clock.form).map(Box::new);
         Ok(clock)
     }

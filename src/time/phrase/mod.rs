@@ -16,7 +16,7 @@ use jiff::{
     tz::TimeZone,
 };
 use offset::Offset;
-pub use shape::{Shape, named_zone, stretch};
+pub use shape::{Shape, counts_hours, named_zone, stretch};
 use time_of_day::split_time;
 pub use time_of_day::time_of_day;
 
@@ -89,6 +89,11 @@ pub fn resolve(text: &str, now: &ZonedDateTime) -> Result<When, String> {
 /// The same where the past is as likely as the future. A date without a year is the nearest one.
 pub fn resolve_nearest(text: &str, now: &ZonedDateTime) -> Result<When, String> {
     resolve_leaning(text, now, Lean::Around(now.date()))
+}
+
+/// The same, where a date without a year or a month is the one nearest to `day`.
+pub fn resolve_near(text: &str, day: Date, now: &ZonedDateTime) -> Result<When, String> {
+    resolve_leaning(text, now, Lean::Around(day))
 }
 
 /// The end of a window that starts at the instant `from`. A date without a year is the first one from there.
@@ -182,11 +187,27 @@ fn phrase(text: &str, now: &ZonedDateTime, lean: Lean) -> Result<Option<When>, S
             return Ok(then.map(|then| When::At(then.timestamp().as_second())));
         }
         (_, Some(offset)) => offset.day_from(now.date()),
-        (words, None) => DayReader { today: now.date(), lean }.read(words)?,
+        (words, None) => {
+            if time.is_none() && !text.ends_with('.') {
+                words.iter().try_for_each(|word| refuse_a_dotted_time(word))?;
+            }
+            DayReader { today: now.date(), lean }.read(words)?
+        }
     };
     let Some((day, time)) = day.zip(time) else { return Ok(day.map(When::Day)) };
     let day = if time.is_next_day { day.tomorrow().ok() } else { Some(day) };
     Ok(day.map(|day| When::At(instant(day.to_datetime(time.time), zone))))
+}
+
+/// `9.30` is a time of day to some, and 30 September to others.
+fn refuse_a_dotted_time(word: &str) -> Result<(), String> {
+    let Some((hour, minute)) = word.split_once('.').filter(|(_, minute)| minute.len() == 2) else { return Ok(()) };
+    match digits::<u8>(hour).zip(digits::<u8>(minute)) {
+        Some((..24, ..60)) => {
+            Err(format!("`{word}` is ambiguous; write {hour}:{minute} for a time, or a day with its month's name"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Lower-case words with single spaces between them, in the forms that the grammar expects.

@@ -46,6 +46,15 @@ impl Shape {
             _ => Self::Other,
         }
     }
+
+    pub fn is_a_distance(self) -> bool {
+        matches!(self, Self::Shift | Self::Signed)
+    }
+}
+
+/// Whether `text` is a distance in hours or minutes.
+pub fn counts_hours(text: &str) -> bool {
+    matches!(Offset::read(&Vec::from_iter(normalize(text).split(' '))), Ok(Some(Offset::Clock(_))))
 }
 
 /// The zone that `text` names at its end, as in `9am America/New_York`, and the text without it.

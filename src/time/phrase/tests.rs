@@ -54,6 +54,8 @@ fn doubt_is_an_error_that_names_its_cause() {
     for (text, cause) in [
         ("03/04/2027", "ambiguous: it could be 2027-04-03 or 2027-03-04"),
         ("3.4.27 9am", "ambiguous"),
+        ("9.30", "write 9:30 for a time"),
+        ("tomorrow 14.10", "write 14:10 for a time"),
         ("tomorrow 9am EST", "`EST` is ambiguous"),
         ("tomorrow 9am Europe/Atlantis", "not a time zone"),
         ("tomorrow at 9", "ambiguous"),
