@@ -120,7 +120,14 @@ pub fn edit(bytes: &[u8]) {
     let [body, later] = written.each_ref().map(|text| Some(object.reopen(text.as_ref()?).unwrap().unwrap()));
     let result = later.or(body).unwrap();
     let around = Window { from: start - 2 * DAY, to: start + 2 * DAY, zone: berlin.clone() };
-    let found = result.occurrences(&around, 100).into_iter().find(|it| it.span.place(&berlin) == span.place(&berlin));
+    // The length of a series without a zone is by the wall clock, so its end is off where the clocks change.
+    let (start, end) = span.place(&berlin);
+    let spans_a_change = berlin.to_offset(time::timestamp(start)) != berlin.to_offset(time::timestamp(end));
+    let fits = |found: Span| {
+        let end_may_differ = spans_a_change && found.frame == Frame::Floating;
+        found.place(&berlin).0 == start && (found.place(&berlin).1 == end || end_may_differ)
+    };
+    let found = result.occurrences(&around, 100).into_iter().find(|it| fits(it.span));
     assert!(found.is_some() || matches!(edit.repeat, Repeat::By(_)), "{span:?} is not in {written:?}");
     if let Target::This(key) = target {
         assert_eq!(result.series.occurrence(key, &berlin).map_or(TITLE, |it| &it.details.title), TITLE);
