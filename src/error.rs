@@ -39,7 +39,13 @@ impl Kind {
     }
 
     pub fn error(self, message: impl Into<String>) -> Error {
-        Error { kind: self, message: message.into(), retry_after: None, may_have_happened: false }
+        Error {
+            kind: self,
+            message: message.into(),
+            retry_after: None,
+            may_have_happened: false,
+            is_safe_to_repeat: false,
+        }
     }
 }
 
@@ -51,6 +57,8 @@ pub struct Error {
     pub retry_after: Option<Duration>,
     /// A write that failed, but that may have taken effect in whole or in part.
     pub may_have_happened: bool,
+    /// Such a write, where the same call again would find the first one and not make a second.
+    pub is_safe_to_repeat: bool,
 }
 
 impl Error {
@@ -76,6 +84,10 @@ impl Error {
 
     pub fn unsure(self) -> Self {
         Self { may_have_happened: true, ..self }
+    }
+
+    pub fn safe_to_repeat(self) -> Self {
+        Self { is_safe_to_repeat: true, ..self.unsure() }
     }
 
     pub fn retry_after(self, wait: Option<Duration>) -> Self {

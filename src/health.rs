@@ -8,10 +8,11 @@ use serde::Serialize;
 use crate::{
     agent::Agent,
     error::{Kind, Result},
+    jobs::Job,
     net,
-    people::{Person, Viewer},
+    people::{self, Person, Viewer},
     services::Services,
-    time,
+    time, upkeep,
 };
 
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -73,6 +74,43 @@ pub async fn people(services: &Services) -> Check {
         true => Check::of("people", check.await),
         false => Check::off("people", "none yet; `almanac people add EMAIL` adds one"),
     }
+}
+
+/// The late and failing jobs that `viewer` may know of: a person's own, or for a service, all.
+pub async fn troubled_jobs(services: &Services, viewer: &Viewer) -> Result<Vec<Job>> {
+    let (mut jobs, is_known) = (services.jobs.troubled().await?, upkeep::known_to(services).await?);
+    // Rows can be left from other settings.
+    jobs.retain(is_known);
+    jobs.retain(|job| viewer.email().is_none_or(|email| people::email_of(&job.party.owner) == Some(email)));
+    Ok(jobs)
+}
+
+/// `None` while no job is late or failing.
+pub async fn jobs(services: &Services, viewer: &Viewer) -> Option<Check> {
+    /// Fewer failures in a row are what any network gives.
+    const LASTING_FAILURES: i64 = 3;
+    const MOST_NAMED: usize = 5;
+    let jobs = match troubled_jobs(services, viewer).await {
+        Ok(jobs) => jobs,
+        Err(error) => return Some(Check::of("jobs", Err(error))),
+    };
+    let (failing, late): (Vec<&Job>, Vec<&Job>) = jobs.iter().partition(|job| job.failures > 0);
+    let mut lines = vec![];
+    for job in failing.iter().take(MOST_NAMED) {
+        let name = format!("{} {}", <&str>::from(job.kind), job.subject);
+        let is_anothers = people::email_of(&job.party.owner).is_some_and(|email| Some(email) != viewer.email());
+        let cause = job.error.as_deref().filter(|_| !is_anothers).unwrap_or("it is a person's own");
+        lines.push(format!("`{}` is failing ({cause}), after try {}", name.trim(), job.failures));
+    }
+    if failing.len() > MOST_NAMED {
+        lines.push(format!("{} more are failing", failing.len() - MOST_NAMED));
+    }
+    if let Some(first) = late.first() {
+        let since = time::recorded(first.due_at, &viewer.zone);
+        lines.push(format!("{} late, the first since {since}, as when no daemon is running", late.len()));
+    }
+    let state = if failing.iter().any(|job| job.failures >= LASTING_FAILURES) { Verdict::Failed } else { Verdict::Ok };
+    (!lines.is_empty()).then(|| Check { name: "jobs".to_owned(), state, detail: lines.join("; ") })
 }
 
 pub async fn wiki(services: &Services, viewer: &Viewer) -> Check {

@@ -23,6 +23,7 @@ pub struct Metrics {
     model_tokens: Family<Labels<1>, Counter>,
     feed_age: Family<Labels<1>, Gauge>,
     feed_up: Family<Labels<1>, Gauge>,
+    jobs: Family<Labels<2>, Gauge>,
 }
 
 impl Default for Metrics {
@@ -34,6 +35,7 @@ impl Default for Metrics {
             model_tokens: Family::default(),
             feed_age: Family::default(),
             feed_up: Family::default(),
+            jobs: Family::default(),
         };
         let registry = &mut metrics.registry;
         registry.register("tool_calls", "Tool calls by tool, surface and outcome", metrics.calls.clone());
@@ -41,6 +43,7 @@ impl Default for Metrics {
         registry.register("model_tokens", "Tokens used by chat", metrics.model_tokens.clone());
         registry.register("feed_age_seconds", "Time since a feed's last good refresh", metrics.feed_age.clone());
         registry.register("feed_up", "Whether a feed's last refresh worked", metrics.feed_up.clone());
+        registry.register("troubled_jobs", "Jobs that are late or failing", metrics.jobs.clone());
         metrics
     }
 }
@@ -74,6 +77,10 @@ impl Metrics {
         if let Some(age) = age_seconds {
             self.feed_age.get_or_create(&labels).set(age);
         }
+    }
+
+    pub fn jobs(&self, kind: &str, trouble: &str, count: usize) {
+        self.jobs.get_or_create(&[label("kind", kind), label("trouble", trouble)]).set(count as i64);
     }
 
     pub fn render(&self) -> Result<String> {

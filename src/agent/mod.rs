@@ -11,6 +11,7 @@ mod stopping;
 mod turn;
 
 pub use conversations::{Conversations, Paging, Transcript};
+pub use log::expire as expire_conversations;
 pub use messages::{Event, Outcome, Reply, Request};
 pub use setup::Agent;
 pub use turn::Turn;

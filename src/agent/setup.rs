@@ -1,8 +1,7 @@
 //! What every turn shares: the registry, the model and its instructions.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use super::log;
 use crate::{config, error::Result, llm::Model, registry::Registry};
 
 pub struct Agent {
@@ -25,16 +24,5 @@ impl Agent {
 
     pub fn settings(&self) -> &config::Chat {
         &self.registry.services.config.chat
-    }
-
-    /// Removes the conversations that are past `chat.keep`, for ever.
-    pub async fn keep_tidy(&self) {
-        let Some(keep) = self.settings().keep else { return std::future::pending().await };
-        loop {
-            if let Err(error) = log::expire(&self.registry.services.db, keep).await {
-                tracing::warn!(%error, "old conversations were not removed");
-            }
-            tokio::time::sleep(keep.0.min(Duration::from_secs(600))).await;
-        }
     }
 }

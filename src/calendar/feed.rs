@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use tokio::sync::Mutex;
+use url::Url;
 
 use super::source::Source;
 use crate::{
     config::{self, FeedKind, Interval},
     error::{Kind, Result},
-    people::Viewer,
+    jobs::{OPERATOR, Party},
+    people::{self, Viewer},
     sources::{
         caldav::Facts,
         fetch::{self, Session},
@@ -143,13 +145,23 @@ impl Feed {
         addresses.sort_by_key(|address| !self.is_owned_by(address));
         addresses.extend(stated);
         let login = self.settings.username.as_ref().filter(|_| self.facts().is_some());
-        addresses.extend(login.and_then(|login| crate::people::email("username", login).ok()));
+        addresses.extend(login.and_then(|login| people::email("username", login).ok()));
         addresses
     }
 
     /// A person writes only to their own calendars and the team's, even where they can read a colleague's.
     pub fn is_writable_by(&self, viewer: &Viewer) -> bool {
         (self.is_built_in() || self.facts().is_some_and(|facts| facts.is_writable)) && self.is_default_for(viewer)
+    }
+
+    /// Whose share the work on it counts towards.
+    pub fn party(&self) -> Party {
+        let person = self.settings.owner.as_deref().filter(|_| self.is_personal()).map(people::caller_name);
+        Party::new(person.as_deref().unwrap_or(OPERATOR), self.server().as_ref())
+    }
+
+    pub fn server(&self) -> Option<Url> {
+        fetch::check(&self.settings).ok()
     }
 
     /// Refreshes and writes take turns under this lease.

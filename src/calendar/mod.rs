@@ -19,6 +19,7 @@ mod personal;
 mod reader;
 mod refresh;
 mod roster;
+mod schedule;
 mod search;
 mod shelves;
 mod source;
@@ -43,12 +44,12 @@ pub use naming::Naming;
 pub use near_misses::NearMiss;
 pub use personal::{NewCalendar, NewSource, sealed_addresses};
 pub use state::FeedReport;
-use tokio::sync::{Notify, Semaphore};
 
 use crate::{
     config::{Config, Interval, Limits},
     db::{Cached, Db, Stamp, Stamps},
     error::{Error, Result},
+    jobs::Jobs,
     people::Viewer,
     sources::fetch::{Bounds, Hosts},
     text,
@@ -57,9 +58,6 @@ use crate::{
 
 pub const NOT_CONFIGURED: &str = "no calendar is set up; set CALENDAR_FEED_URL, or add [[feeds]] to config.toml";
 const NONE_OF_YOUR_OWN: &str = "you have no calendar yet; add one on Almanac's web page";
-
-/// How many of the operator's feeds are refreshed at once, and how many of people's.
-const REFRESHES_AT_ONCE: usize = 8;
 
 pub struct Calendars {
     db: Db,
@@ -71,10 +69,8 @@ pub struct Calendars {
     has_own_events: AtomicBool,
     /// Whether this process refreshes feeds in the background, so that there is a point in waiting for one.
     is_refreshing: AtomicBool,
-    /// Wakes the schedule when this process adds or removes a calendar.
-    changed: Notify,
-    /// People's calendars have a share of their own, so that theirs cannot hold up the team's.
-    turns: [Semaphore; 2],
+    jobs: Arc<Jobs>,
+    schedule: Mutex<schedule::Schedule>,
     sweeping: tokio::sync::Mutex<()>,
     usual_interval: Interval,
     private_networks: Vec<IpNet>,
@@ -97,7 +93,13 @@ pub struct Calendar {
 }
 
 impl Calendars {
-    pub async fn open(db: Db, stamps: Arc<Stamps>, vault: Arc<Vault>, config: &Config) -> Result<Arc<Self>> {
+    pub async fn open(
+        db: Db,
+        stamps: Arc<Stamps>,
+        vault: Arc<Vault>,
+        jobs: Arc<Jobs>,
+        config: &Config,
+    ) -> Result<Arc<Self>> {
         let feed = |settings| Feed::configured(settings, config.calendar.refresh).map(Arc::new);
         let calendars = Arc::new(Self {
             db,
@@ -107,8 +109,8 @@ impl Calendars {
             roster: Cached::default(),
             has_own_events: AtomicBool::new(false),
             is_refreshing: AtomicBool::new(false),
-            changed: Notify::new(),
-            turns: [(); 2].map(|()| Semaphore::new(REFRESHES_AT_ONCE)),
+            jobs,
+            schedule: Mutex::default(),
             sweeping: tokio::sync::Mutex::default(),
             usual_interval: config.calendar.refresh,
             private_networks: config.calendar.private_networks.clone(),

@@ -103,7 +103,7 @@ impl Calendars {
             let mut tx = self.db.write("people").await?;
             tx.touch(Topic::Access).await?;
             tx.commit().await?;
-            self.changed.notify_one();
+            self.jobs.wake();
         }
         Ok(())
     }
@@ -115,7 +115,7 @@ impl Calendars {
         sql("DELETE FROM calendars WHERE id = $1").bind(id).run(&mut tx).await?;
         tx.touch(Topic::Access).await?;
         tx.commit().await?;
-        self.changed.notify_one();
+        self.jobs.wake();
         for (calendar,) in calendars {
             self.forget(calendar).await?;
         }
@@ -201,7 +201,7 @@ impl Calendar {
         tx.commit().await?;
 
         let refreshed = store.refresh_now(&feed).await;
-        store.changed.notify_one();
+        store.jobs.wake();
         refreshed?;
         let report = self.report_added(&feed).await?;
         let Some(problem) = &report.last_error else { return Ok(report) };
@@ -244,7 +244,7 @@ impl Calendar {
         sql("UPDATE calendars SET source = $2 WHERE id = $1").bind(id).bind(&sealed).run(&mut tx).await?;
         tx.touch(Topic::Access).await?;
         tx.commit().await?;
-        store.changed.notify_one();
+        store.jobs.wake();
         let renewed = self.renewed().await?;
         let feed = renewed.added_as(name)?;
         store.refresh_now(feed).await?;

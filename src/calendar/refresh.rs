@@ -1,36 +1,32 @@
-//! Keeps feeds fresh. The schedule lives in the database, and a lease lets one process at a time fetch each feed.
+//! Fetches a feed and stores it. A lease lets one process at a time do so.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, atomic::Ordering},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
-use tokio_util::task::AbortOnDropHandle;
 
-use super::{Calendar, Calendars, Feed, SERVICES, shelves, state::State};
+use super::{Calendar, Calendars, Feed, SERVICES, schedule::job_for, shelves, state::State};
 use crate::{
     background,
     db::{Lease, Topic, sql},
     error::{Error, Kind, Result},
+    jobs::{self, JobKind},
     net,
     sources::fetch,
     time::{DAY, now_millis},
 };
 
-/// The longest sleep between looks at the schedule, which other processes change too.
-const POLL: Duration = Duration::from_secs(30);
+/// The most that a server's `Retry-After` is obeyed for.
+const LONGEST_HOLD: Duration = Duration::from_secs(DAY.unsigned_abs());
 
 #[derive(Clone, Copy, PartialEq)]
-enum Urge {
+pub(super) enum Urge {
     IfDue,
     Now,
 }
 
 impl Urge {
     /// A file is cheap to check, so a new process always does.
-    fn at_start(feed: &Feed) -> Self {
+    pub fn at_start(feed: &Feed) -> Self {
         if !feed.is_built_in() && fetch::is_file(&feed.settings) { Self::Now } else { Self::IfDue }
     }
 }
@@ -50,54 +46,24 @@ impl Calendar {
 }
 
 impl Calendars {
-    /// Refreshes each feed on its own schedule, for ever. With `at_once`, the configured ones do not wait to be due.
-    pub async fn keep_fresh(self: &Arc<Self>, at_once: bool) {
-        self.is_refreshing.store(true, Ordering::Relaxed);
-        let start = |feed: &Arc<Feed>| {
-            let urge = if at_once && !feed.is_personal() { Urge::Now } else { Urge::at_start(feed) };
-            AbortOnDropHandle::new(tokio::spawn(self.clone().keep_one_fresh(feed.clone(), urge)))
-        };
-        let mut running: HashMap<_, _> =
-            self.configured.iter().map(|feed| ((feed.id, feed.source), start(feed))).collect();
-        loop {
-            match self.notice_a_restored_key().await.and(self.current_roster().await) {
-                Ok(roster) => {
-                    let mut earlier = std::mem::take(&mut running);
-                    for feed in roster.by_id.values() {
-                        let key = (feed.id, feed.source);
-                        running.insert(key, earlier.remove(&key).unwrap_or_else(|| start(feed)));
-                    }
-                }
-                Err(error) => tracing::debug!(%error, "the calendars were not listed"),
-            }
-            let _ = tokio::time::timeout(POLL, self.changed.notified()).await;
-        }
-    }
-
-    async fn keep_one_fresh(self: Arc<Self>, feed: Arc<Feed>, mut urge: Urge) {
-        loop {
-            let wait = Box::pin(self.refresh_one(&feed, urge)).await.unwrap_or_else(|error| {
-                tracing::warn!(feed = feed.log_name(), %error, "the refresh could not be stored");
-                feed.interval.0.min(Duration::from_secs(10))
-            });
-            urge = Urge::IfDue;
-            tokio::time::sleep(wait.clamp(Duration::from_millis(50), POLL)).await;
-        }
-    }
-
     pub(super) async fn refresh_now(&self, feed: &Arc<Feed>) -> Result<()> {
         self.refresh_with_calendars(feed, Urge::Now).await
     }
 
     /// Refreshes a feed, and if it is an account, the calendars in it.
     async fn refresh_with_calendars(&self, feed: &Arc<Feed>, urge: Urge) -> Result<()> {
-        self.refresh_one(feed, urge).await?;
+        self.refresh_in_turn(feed, urge).await?;
         if !feed.is_account() {
             return Ok(());
         }
         let calendars = self.current_roster().await?.calendars_in(feed);
-        let refreshed = join_all(calendars.iter().map(|calendar| self.refresh_one(calendar, urge))).await;
-        refreshed.into_iter().try_for_each(|done| done.map(drop))
+        join_all(calendars.iter().map(|calendar| self.refresh_in_turn(calendar, urge))).await.into_iter().collect()
+    }
+
+    /// A refresh that somebody asks for counts towards the same shares as the jobs do.
+    async fn refresh_in_turn(&self, feed: &Arc<Feed>, urge: Urge) -> Result<()> {
+        let _turn = self.jobs.shares.turn(&feed.party()).await;
+        self.refresh_one(feed, urge).await.map(drop)
     }
 
     /// One round, for a command that has no daemon behind it. People's calendars are left to the daemon.
@@ -112,7 +78,7 @@ impl Calendars {
     }
 
     /// Gives the time until the feed should be looked at again.
-    async fn refresh_one(&self, feed: &Arc<Feed>, urge: Urge) -> Result<Duration> {
+    pub(super) async fn refresh_one(&self, feed: &Arc<Feed>, urge: Urge) -> Result<Duration> {
         let mut session = feed.session.lock().await;
         let standing = async || {
             let state = self.states(None).await?.of(feed).cloned().unwrap_or_default();
@@ -124,7 +90,6 @@ impl Calendars {
         if !wait.is_zero() {
             return Ok(wait);
         }
-        let _turn = self.turns[usize::from(feed.is_personal())].acquire().await;
         let patience = if urge == Urge::Now { self.bounds.timeout } else { Duration::ZERO };
         let Some(lease) = Lease::take(&self.db, &feed.lease_name(), patience).await? else {
             return Ok(Duration::from_millis(500));
@@ -168,6 +133,7 @@ impl Calendars {
         if let Some(staged) = staged {
             staged.apply(&mut tx).await?;
         }
+        job_for(feed, began + feed.interval.millis()).queue(&mut tx).await?;
         tx.touch(Topic::Feeds).await?;
         lease.commit(tx).await?;
         tracing::info!(feed = feed.log_name(), changed, millis = now_millis() - began, "feed refreshed");
@@ -181,7 +147,7 @@ impl Calendars {
         let ceiling = interval.max(Duration::from_secs(3600).min(interval * 12));
         let wait =
             net::backoff(interval.min(Duration::from_secs(30)), failures.try_into().unwrap_or(u32::MAX), ceiling);
-        let asked = error.retry_after.unwrap_or_default().min(Duration::from_secs(DAY.unsigned_abs()));
+        let asked = error.retry_after.unwrap_or_default().min(LONGEST_HOLD);
         let [next_at, hold_until] = [wait.max(asked), asked].map(|wait| now_millis() + wait.as_millis() as i64);
         let hint = if error.kind == Kind::Upstream && !asked.is_zero() { "; it asked us to wait" } else { "" };
         let failed = "INSERT INTO feeds (id, source, attempted_at, next_at, hold_until, failures, error, name)
@@ -190,8 +156,21 @@ impl Calendars {
         let numbers = [feed.id, feed.source, began, next_at, hold_until, failures + 1];
         let mut tx = self.db.write(&feed.id.to_string()).await?;
         sql(failed).bind_all(numbers).bind(format!("{error}{hint}")).bind(feed.log_name()).run(&mut tx).await?;
+        // One whose key is lost keeps its job's own time, at which that looks for the key.
+        if !feed.is_locked() {
+            job_for(feed, next_at).queue(&mut tx).await?;
+        }
         tx.touch(Topic::Feeds).await?;
         lease.commit(tx).await
+    }
+
+    /// Leaves the feed's server alone for as long as it has asked, in answer to something other than a refresh.
+    pub(super) async fn hold_off(&self, feed: &Feed, wait: Duration) -> Result<()> {
+        let until = now_millis() + wait.min(LONGEST_HOLD).as_millis() as i64;
+        let mut tx = self.db.write(&feed.id.to_string()).await?;
+        sql("UPDATE feeds SET hold_until = $2 WHERE id = $1").bind_all([feed.id, until]).run(&mut tx).await?;
+        tx.touch(Topic::Feeds).await?;
+        tx.commit().await
     }
 
     /// Drops the events of calendars that people have removed, and of feeds that no process has refreshed for 30 days,
@@ -229,6 +208,7 @@ impl Calendars {
     pub(super) async fn forget(&self, id: i64) -> Result<()> {
         let mut tx = self.db.write(&id.to_string()).await?;
         shelves::retire(&mut tx, id).await?;
+        jobs::cancel(&mut tx, JobKind::Refresh, id).await?;
         for rows in ["objects WHERE feed", "feeds WHERE id"] {
             sql(format!("DELETE FROM {rows} = $1")).bind(id).run(&mut tx).await?;
         }

@@ -144,7 +144,7 @@ impl Calendars {
         }
         tx.touch(Topic::Access).await?;
         lease.commit(tx).await?;
-        self.changed.notify_one();
+        self.jobs.wake();
         stored.retain(|(id, _)| rows.iter().all(|(kept, _)| kept != id));
         for (gone, _) in stored {
             self.forget(gone).await?;

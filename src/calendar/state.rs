@@ -9,7 +9,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Calendar, Calendars, Feed, roster::Roster};
+use super::{Calendar, Calendars, Feed, KIND, roster::Roster};
 use crate::{
     db::{FEEDS_COUNTER, On, Stamp, sql},
     error::Result,
@@ -36,6 +36,8 @@ pub(super) struct State {
     pub hold_until: i64,
     pub failures: i64,
     pub error: Option<String>,
+    /// The oldest change to it whose outcome is not known.
+    change_in_doubt: Option<i64>,
     import: Option<String>,
     #[sqlx(skip)]
     pub imported: Option<Imported>,
@@ -71,7 +73,14 @@ pub(super) struct States {
 impl States {
     pub async fn load(on: On<'_>) -> Result<Self> {
         let mut states = Self { by_id: HashMap::new(), counter: 0 };
-        for mut row in sql(format!("SELECT *, {FEEDS_COUNTER} AS counter FROM feeds")).all::<State>(on).await? {
+        // The first condition is that of an index.
+        let select = format!(
+            "SELECT feeds.*, change_in_doubt, {FEEDS_COUNTER} AS counter FROM feeds
+             LEFT JOIN (SELECT target, MIN(id) AS change_in_doubt FROM changes
+                        WHERE status IN ('pending', 'unknown') AND status <> 'pending' AND inverse IS NOT NULL
+                        GROUP BY target) AS doubts ON target = '{KIND}:' || CAST(feeds.id AS TEXT)"
+        );
+        for mut row in sql(select).all::<State>(on).await? {
             row.imported = row.import.take().map(|json| serde_json::from_str(&json)).transpose()?;
             states.counter = row.counter;
             states.by_id.insert(row.id, row);
@@ -201,10 +210,14 @@ impl Calendar {
                 }
             })
         };
+        let doubt = |feed: &Arc<Feed>| {
+            let (name, change) = (feed.name(), states.of(feed)?.change_in_doubt?);
+            Some(format!("change {change} to feed {name:?} may be half made, so an event may be missing or show twice"))
+        };
         match feeds {
             [] if self.viewer.person.is_some() => vec![super::NONE_OF_YOUR_OWN.to_owned()],
             [] => vec![super::NOT_CONFIGURED.to_owned()],
-            feeds => feeds.iter().filter_map(line).collect(),
+            feeds => feeds.iter().flat_map(|feed| [line(feed), doubt(feed)]).flatten().collect(),
         }
     }
 
@@ -247,8 +260,8 @@ impl State {
     pub fn due_at(&self, feed: &Feed) -> i64 {
         match self.failures {
             _ if self.source != feed.source => 0,
-            0 => self.attempted_at + feed.interval.millis(),
-            _ => self.next_at,
+            0 => (self.attempted_at + feed.interval.millis()).max(self.hold_until),
+            _ => self.next_at.max(self.hold_until),
         }
     }
 }

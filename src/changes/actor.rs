@@ -2,10 +2,13 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{Inverse, Status, mark_undone};
+use url::Url;
+
+use super::{FIRST_LOOK, Inverse, LAST_LOOK_MILLIS, Status, mark_undone};
 use crate::{
     db::{Db, Lease, Tx, sql},
     error::Result,
+    jobs::{Job, JobKind, Party},
     time::now_millis,
 };
 
@@ -106,10 +109,14 @@ impl Actor {
         tx.commit().await
     }
 
-    /// Logs a change that is about to be sent to another system. `lease` is the one on its target.
-    pub async fn announce(&self, db: &Db, lease: &Lease, entry: Entry) -> Result<i64> {
+    /// Logs a change that is about to be sent to `server`, with the job that will learn its outcome if the caller
+    /// cannot. `lease` is the one on its target.
+    pub async fn announce(&self, db: &Db, lease: &Lease, entry: Entry, server: Option<&Url>) -> Result<i64> {
         let mut tx = db.write("changes").await?;
         let id = self.insert(&mut tx, entry, Status::Pending).await?;
+        let (now, party) = (now_millis(), Party::new(&self.name, server));
+        let job = Job::new(JobKind::Settle, id, party, now + FIRST_LOOK.as_millis() as i64);
+        job.ending_at(now + LAST_LOOK_MILLIS).queue(&mut tx).await?;
         lease.commit(tx).await?;
         Ok(id)
     }

@@ -6,19 +6,26 @@
 mod actor;
 mod preview;
 
+use std::time::Duration;
+
 pub use actor::{Actor, Entry};
 pub use preview::Preview;
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    db::{Db, Lease, Query, Tx, sql},
+    db::{Db, Lease, Query, Topic, Tx, sql},
     error::{Error, Kind, Result},
-    time::now_millis,
+    jobs::{self, JobKind},
+    time::{DAY, now_millis},
 };
 
 /// How long the same call counts as a retry of one whose caller never learnt the outcome.
-const RETRY_MILLIS: i64 = 3_600_000;
+pub const RETRY_MILLIS: i64 = 3_600_000;
+
+/// How soon after it is sent a change is looked for, should its maker not have settled it, and for how long.
+pub const FIRST_LOOK: Duration = Duration::from_secs(10);
+const LAST_LOOK_MILLIS: i64 = 30 * DAY * 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema, strum::IntoStaticStr, strum::EnumString)]
 #[serde(rename_all = "lowercase")]
@@ -60,6 +67,7 @@ pub struct Change {
     undoes: Option<i64>,
     untold: Option<String>,
     audience: Option<String>,
+    has_inverse: i64,
     /// The wiki space whose members may see it. If it is empty, only its author may.
     pub made_in: Option<String>,
 }
@@ -76,8 +84,13 @@ impl Change {
         Ok(serde_json::from_str::<Vec<String>>(audience)?.iter().any(|allowed| Some(allowed.as_str()) == email))
     }
 
-    pub fn is_settled(&self) -> bool {
-        matches!(self.status, Status::Applied | Status::Failed)
+    /// Whether its outcome is not known, and may yet be learnt.
+    pub fn is_open(&self) -> bool {
+        matches!(self.status, Status::Pending | Status::Unknown) && self.has_inverse == 1
+    }
+
+    pub fn age(&self) -> Duration {
+        Duration::from_millis((now_millis() - self.made_at).max(0).unsigned_abs())
     }
 
     /// Why it cannot be undone, if it cannot.
@@ -108,7 +121,8 @@ impl Change {
 }
 
 fn select() -> Query {
-    sql("SELECT id, made_at, actor, surface, tool, summary, target, status, undone_by, undoes, untold, audience, made_in
+    sql("SELECT id, made_at, actor, surface, tool, summary, target, status, undone_by, undoes, untold, audience, made_in,
+                CAST(CASE WHEN inverse IS NULL THEN 0 ELSE 1 END AS BIGINT) AS has_inverse
          FROM changes WHERE 1 = 1")
 }
 
@@ -202,6 +216,9 @@ pub async fn settle<I: Inverse>(db: &Db, lease: &Lease, id: i64, outcome: Outcom
     let inverse =
         outcome.inverse.filter(|_| outcome.status != Status::Failed).map(serde_json::to_string).transpose()?;
     let mut tx = db.write("changes").await?;
+    let is_in_doubt = outcome.status == Status::Unknown && inverse.is_some();
+    let earlier = select().push("AND id = $?", id).optional::<Change>(&mut tx).await?;
+    let was_in_doubt = earlier.is_some_and(|change| change.status == Status::Unknown && change.is_open());
     let update = sql("UPDATE changes SET status = $2, target = $3, inverse = $4 WHERE id = $1").bind(id);
     update.bind_all([outcome.status.into(), outcome.target]).bind(&inverse).run(&mut tx).await?;
     if outcome.is_told {
@@ -209,6 +226,13 @@ pub async fn settle<I: Inverse>(db: &Db, lease: &Lease, id: i64, outcome: Outcom
     }
     if outcome.status == Status::Applied {
         mark_undone(&mut tx, id).await?;
+    }
+    if !is_in_doubt {
+        jobs::cancel(&mut tx, JobKind::Settle, id).await?;
+    }
+    // A feed's state says whether a change to it is in doubt.
+    if is_in_doubt != was_in_doubt {
+        tx.touch(Topic::Feeds).await?;
     }
     lease.commit(tx).await
 }

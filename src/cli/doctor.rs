@@ -26,6 +26,8 @@ pub async fn run(config: Config, json: bool) -> Result<()> {
         Ok(session) => {
             checks.insert(0, Check::of("database", database(&session.registry.services).await));
             checks.extend(others(&session.registry).await);
+            let services = &session.registry.services;
+            checks.extend(health::jobs(services, &Viewer::service(&services.zone)).await);
         }
         Err(error) => checks.insert(0, Check::of("start-up", Err(error))),
     }

@@ -21,7 +21,6 @@ use std::{io::Write, path::PathBuf, process::ExitCode};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::{
-    agent::Agent,
     config::Config,
     error::{Error, Kind, Result},
     registry::Registry,
@@ -133,6 +132,8 @@ async fn dispatch(matches: &ArgMatches) -> Result<()> {
     let load = || {
         let config = Config::load(config.as_deref())?;
         time::clock::shift(config.clock_offset);
+        #[cfg(debug_assertions)]
+        time::clock::follow_a_test();
         logging::start(&config, matches!(matches.subcommand_name(), Some("serve" | "mcp")));
         Ok::<_, Error>(config)
     };
@@ -186,8 +187,7 @@ impl Session {
 
     /// Runs `work` with the background jobs beside it, then closes the database.
     async fn with_upkeep<T>(&self, refresh_at_once: bool, work: impl Future<Output = T>) -> T {
-        let (services, agent) = (self.registry.services.clone(), Agent::new(self.registry.clone()));
-        let upkeep = tokio::spawn(async move { tokio::join!(services.keep_up(refresh_at_once), agent.keep_tidy()) });
+        let upkeep = tokio::spawn(crate::upkeep::run(self.registry.services.clone(), refresh_at_once));
         let done = work.await;
         upkeep.abort();
         let _ = upkeep.await;

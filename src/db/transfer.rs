@@ -8,7 +8,7 @@ use super::{Db, Param, insert_rows, open::create_private, query::Rows, sql};
 use crate::error::{Error, Kind, Result};
 
 /// Every table but `leases`, parents first, with the columns that order its rows.
-const TABLES: [(&str, &str); 28] = [
+const TABLES: [(&str, &str); 29] = [
     ("counters", "name"),
     ("feeds", "id"),
     ("spare_shelves", "shelf"),
@@ -37,6 +37,7 @@ const TABLES: [(&str, &str); 28] = [
     ("grants", "id"),
     ("passes", "hash"),
     ("replies", "request_key"),
+    ("jobs", "kind, subject"),
 ];
 
 impl Db {
@@ -67,6 +68,8 @@ impl Db {
     pub async fn copy_into(&self, target: &Self) -> Result<usize> {
         let mut from = self.snapshot().await?;
         let mut to = target.write("copy").await?;
+        // A daemon that has merely been started there has left its standing jobs.
+        sql("DELETE FROM jobs").run(&mut to).await?;
         let mut copied = 0;
         for (table, order) in TABLES {
             if sql(format!("SELECT COUNT(*) FROM {table}")).one::<(i64,)>(&mut to).await?.0 > 0 {

@@ -8,6 +8,7 @@ use tracing::Instrument;
 
 use crate::{
     access::Scope,
+    changes,
     db::{Db, Lease, sql},
     error::{Error, Kind, Result},
     registry::{Caller, Output, Registry},
@@ -66,37 +67,38 @@ pub async fn once(
 async fn replay_or_run(db: &Db, claim: &Claim, write: impl Future<Output = Result<Output>>) -> Result<Output> {
     let mut tx = db.write("replies").await?;
     sql("DELETE FROM replies WHERE made_at < $1").bind(now_millis() - KEPT_MILLIS).run(&mut tx).await?;
-    let known = sql("SELECT request, reply FROM replies WHERE request_key = $1")
+    let known = sql("SELECT request, reply, repeat_until FROM replies WHERE request_key = $1")
         .bind(&claim.key)
-        .optional::<(String, Option<String>)>(&mut tx)
+        .optional::<(String, Option<String>, Option<i64>)>(&mut tx)
         .await?;
-    match known {
-        Some((request, _)) if request != claim.request => {
-            return Err(
-                Kind::Conflict.error(format!("`{HEADER}`: this key was used for a different request; use a new one"))
+    let refusal = |problem: &str| Err(Kind::Conflict.error(format!("`{HEADER}`: {problem}")));
+    let repeat_until = match known {
+        Some((request, ..)) if request != claim.request => {
+            return refusal("this key was used for a different request; use a new one");
+        }
+        Some((_, Some(reply), _)) => return Ok(serde_json::from_str(&reply)?),
+        Some((_, None, Some(until))) if now_millis() < until => until,
+        Some((_, None, _)) => {
+            return refusal(
+                "the first request with this key was cut short and may have taken effect; check, then use a new key",
             );
         }
-        Some((_, Some(reply))) => return Ok(serde_json::from_str(&reply)?),
-        Some((_, None)) => {
-            return Err(Kind::Conflict.error(format!(
-                "`{HEADER}`: the first request with this key was cut short and may have taken effect; check, then use \
-                 a new key"
-            )));
+        None => {
+            let insert = sql("INSERT INTO replies (request_key, request, made_at) VALUES ($1, $2, $3)");
+            insert.bind_all([&claim.key, &claim.request]).bind(now_millis()).run(&mut tx).await?;
+            now_millis() + changes::RETRY_MILLIS
         }
-        None => {}
-    }
-    sql("INSERT INTO replies (request_key, request, made_at) VALUES ($1, $2, $3)")
-        .bind_all([&claim.key, &claim.request])
-        .bind(now_millis())
-        .run(&mut tx)
-        .await?;
+    };
     tx.commit().await?;
 
     let result = write.await;
     let settle = match &result {
         Ok(reply) => sql("UPDATE replies SET reply = $2 WHERE request_key = $1").bind_all([&claim.key, reply.get()]),
-        // The write gave no verdict, so its key stays spent.
-        Err(error) if error.may_have_happened => return result,
+        // The write gave no verdict, so its key stays spent, unless a retry can tell what became of it.
+        Err(error) if error.may_have_happened => {
+            let until = error.is_safe_to_repeat.then_some(repeat_until);
+            sql("UPDATE replies SET repeat_until = $2 WHERE request_key = $1").bind(&claim.key).bind(until)
+        }
         Err(_) => sql("DELETE FROM replies WHERE request_key = $1").bind(&claim.key),
     };
     if let Err(error) = settle.run(db).await {

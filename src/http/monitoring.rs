@@ -11,17 +11,21 @@ use axum::{
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
+use strum::IntoEnumIterator;
 
 use super::app::{App, State};
 use crate::{
     error::{Kind, Result},
     health::{self, Check},
+    jobs::JobKind,
+    people::Viewer,
     registry::Caller,
 };
 
 /// They say nothing but "yes" or "no", so they need no token and answer under any host name.
 pub fn probes() -> Router<Arc<App>> {
     let ready = async |app: State| match tokio::time::timeout(Duration::from_secs(3), app.services().db.ping()).await {
+        _ if app.services().jobs.has_stopped() => Err(Kind::Unavailable.error("background work has stopped")),
         Ok(Ok(())) => Ok(Json(json!({ "status": "ready" }))),
         _ => Err(Kind::Unavailable.error("the database does not answer")),
     };
@@ -42,6 +46,13 @@ async fn metrics(app: State, Extension(caller): Extension<Caller>) -> Result<Res
     for feed in feeds.await.unwrap_or_default() {
         services.metrics.feed(&feed.name, feed.age_seconds, feed.refreshed_at.is_some() && feed.last_error.is_none());
     }
+    if let Ok(jobs) = health::troubled_jobs(services, &Viewer::service(&services.zone)).await {
+        for kind in JobKind::iter() {
+            let of_kind = || jobs.iter().filter(|job| job.kind == kind);
+            services.metrics.jobs(kind.into(), "late", of_kind().filter(|job| job.is_late()).count());
+            services.metrics.jobs(kind.into(), "failing", of_kind().filter(|job| job.failures > 0).count());
+        }
+    }
     Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], services.metrics.render()?)
         .into_response())
 }
@@ -54,5 +65,7 @@ pub struct Status {
 async fn status(app: State, Extension(caller): Extension<Caller>) -> Result<Json<Status>> {
     let viewer = app.registry.views(&caller).await?.viewer;
     let (wiki, model) = tokio::join!(health::wiki(app.services(), &viewer), health::model(&app.agent));
-    Ok(Json(Status { checks: vec![wiki, model, health::meaning(app.services(), &viewer).await] }))
+    let mut checks = vec![wiki, model, health::meaning(app.services(), &viewer).await];
+    checks.extend(health::jobs(app.services(), &viewer).await);
+    Ok(Json(Status { checks }))
 }

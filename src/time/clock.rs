@@ -14,3 +14,18 @@ pub fn shift(seconds: i32) {
 pub fn now() -> Timestamp {
     Timestamp::now() + SignedDuration::from_secs(OFFSET_SECONDS.load(Ordering::Relaxed))
 }
+
+/// Lets a test move the clock while the daemon runs, by writing a new offset into the file that `TEST_CLOCK_FILE` names.
+/// A release build does not have it.
+#[cfg(debug_assertions)]
+pub fn follow_a_test() {
+    let Some(file) = std::env::var_os("TEST_CLOCK_FILE") else { return };
+    std::thread::spawn(move || {
+        loop {
+            if let Some(seconds) = std::fs::read_to_string(&file).ok().and_then(|text| text.parse().ok()) {
+                shift(seconds);
+            }
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+    });
+}

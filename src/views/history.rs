@@ -82,14 +82,30 @@ impl History<'_> {
         verdict
     }
 
-    /// Settles what can be settled soon. The rest stays open, and says so.
-    pub async fn settle_all(&self) {
-        let _ = tokio::time::timeout(SETTLE_PATIENCE, self.0.services.settle_all()).await;
+    /// Whether the caller made it. All services count as one.
+    fn is_ours(&self, change: &Change) -> bool {
+        people::email_of(&change.actor) == self.0.viewer.email()
+    }
+
+    /// Settles those of the caller's own changes that can be settled soon. Other people's are left to their jobs.
+    async fn settle_own(&self) -> Result<()> {
+        let services = &self.0.services;
+        let mut open = changes::unsettled(&services.db, None).await?;
+        open.retain(|change| self.is_ours(change));
+        let settle = async {
+            for change in open {
+                if let Err(error) = services.settle(&change).await {
+                    tracing::debug!(%error, change = change.id, "a change's outcome is still unknown");
+                }
+            }
+        };
+        let _ = tokio::time::timeout(SETTLE_PATIENCE, settle).await;
+        Ok(())
     }
 
     /// Newest first, from below the id `before`.
     pub async fn list(&self, mut before: Option<i64>, limit: usize) -> Result<Listing> {
-        self.settle_all().await;
+        self.settle_own().await?;
         let (mut listing, mut verdicts) =
             (Listing { changes: vec![], next: None, warnings: vec![] }, Verdicts::default());
         let batch = (limit + 1).max(100);
@@ -172,7 +188,7 @@ impl History<'_> {
             Some(id) => (self.visible(id).await?, None),
             None => self.last_in_reach(actor).await?,
         };
-        if change.is_settled() {
+        if !change.is_open() {
             return Ok((change, warning));
         }
         services.settle(&change).await?;

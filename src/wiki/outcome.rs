@@ -129,7 +129,7 @@ impl Wiki {
     ) -> Result<Saved> {
         // If the way back cannot be stored, the page is not touched.
         let entry = Entry::undoable(summary, target(&lock.key), &inverse)?.in_no_known_place();
-        let id = actor.announce(&self.db, &lock.lease, entry).await?;
+        let id = actor.announce(&self.db, &lock.lease, entry, Some(&self.client.public_url().0)).await?;
         let sent = send.await;
         let key = sent.as_ref().ok().and_then(Option::as_deref).unwrap_or(&lock.key).to_owned();
         let look = match &sent {
@@ -142,7 +142,7 @@ impl Wiki {
                 None => "`list_changes` will show, and the same call again does not repeat one that did".to_owned(),
             };
             let problem = format!("{cause}. Change {id} was sent once and may or may not have happened; {advice}");
-            (Status::Unknown, Err(Kind::Upstream.error(problem).unsure()))
+            (Status::Unknown, Err(Kind::Upstream.error(problem).safe_to_repeat()))
         };
         let (status, result) = match (look, sent) {
             (Ok(Look::Shown(sighting)), sent) => (Status::Applied, Ok((sighting, sent.err()))),

@@ -12,7 +12,6 @@ use crate::{
     background,
     db::Lease,
     error::{Error, Kind, Result},
-    net,
     time::now_millis,
 };
 
@@ -29,22 +28,9 @@ struct Listing {
 }
 
 impl Wiki {
-    pub async fn keep_indexed(&self) {
-        let mut failures = 0;
-        while self.index.is_some() {
-            let wait = match self.sync_if_due().await {
-                Ok(wait) => {
-                    failures = 0;
-                    wait
-                }
-                Err(error) => {
-                    tracing::warn!(%error, "the wiki index was not refreshed");
-                    failures += 1;
-                    net::backoff(Duration::from_secs(1), failures, self.refresh.0)
-                }
-            };
-            tokio::time::sleep(wait.max(Duration::from_millis(500))).await;
-        }
+    /// What tells this account's part of the index from others, if there is an index.
+    pub fn index_name(&self) -> Option<String> {
+        self.index.as_ref().map(Index::lease_name)
     }
 
     /// Starts a refresh of this account's pages if one is due, and gives it a moment.

@@ -18,6 +18,7 @@ mod chat;
 mod cli;
 mod durability;
 mod edits;
+mod failing_servers;
 mod fetching;
 mod identities;
 mod keys;

@@ -11,7 +11,7 @@ use crate::support::{
 };
 
 /// Almanac's own copies of what is elsewhere, and its locks, which any read may renew.
-const CACHES: [&str; 2] = ["wiki_", "leases"];
+const CACHES: [&str; 3] = ["wiki_", "leases", "jobs"];
 
 /// The arguments that `schema` lists and that `known` has a value for.
 fn arguments(schema: &Value, known: &Value) -> Value {

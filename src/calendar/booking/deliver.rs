@@ -35,6 +35,8 @@ enum Attempt {
     Retry,
     /// Nobody is asking, so a change that has not begun is not begun. One that is half done is finished.
     Look,
+    /// The same, so long after that no earlier request can still arrive.
+    LastLook,
 }
 
 enum Progress {
@@ -95,13 +97,22 @@ impl Visit<'_> {
                 match step.sign(current.as_ref()) {
                     Sign::Done => continue,
                     Sign::NotYet if index == 0 && attempt == Attempt::Look => return Progress::NotBegun,
+                    Sign::NotYet if index == 0 && attempt == Attempt::LastLook => {
+                        return Progress::Refused(Kind::Upstream.error("it never arrived"));
+                    }
                     Sign::NotYet => {}
-                    Sign::Different => return Progress::Lost(Kind::Conflict.error("the event has changed since")),
+                    Sign::Different if index == 0 => {
+                        return Progress::Lost(Kind::Conflict.error("the event has changed since"));
+                    }
+                    // Somebody has written after this step or in its place. The earlier ones must not stand alone.
+                    Sign::Different if step.shows_through(current.as_ref(), self.feed) => continue,
+                    Sign::Different => return self.take_back(&steps[..index], conflict()).await,
                 }
             }
             let Err(error) = self.send(step, attempt).await else { continue };
             // An earlier attempt may be on its way still, so a later one that fails settles nothing.
-            return if error.may_have_happened || attempt != Attempt::First {
+            let is_final = matches!(attempt, Attempt::First | Attempt::LastLook);
+            return if error.may_have_happened || !is_final {
                 Progress::Open(error)
             } else {
                 self.take_back(&steps[..index], error).await
@@ -148,13 +159,18 @@ impl Visit<'_> {
         }
     }
 
-    /// Reverses the steps that were `done` before one was refused.
+    /// Reverses the steps that were `done` before one was refused. Until that has worked, the outcome stays open.
     async fn take_back(&mut self, done: &[Step], refusal: Error) -> Progress {
+        let half_made = |cause: &str| {
+            Kind::Upstream.error(format!("only a part was made, and some occurrences may show twice ({cause})"))
+        };
         for step in done.iter().rev() {
-            let mut reversed = step.reversed(self.seen.get(&step.name).cloned().flatten(), self.feed);
-            if self.send(&mut reversed, Attempt::First).await.is_err() {
-                let problem = "only a part of the change was made, so some occurrences may show twice";
-                return Progress::Lost(Kind::Upstream.error(problem));
+            let current = self.seen.get(&step.name).cloned().flatten();
+            if !step.left(current.as_ref()) {
+                return Progress::Open(half_made("that part has been edited since, so it is kept"));
+            }
+            if let Err(error) = self.send(&mut step.reversed(current, self.feed), Attempt::First).await {
+                return Progress::Open(half_made(&error.message).retry_after(error.retry_after));
             }
         }
         Progress::Refused(refusal)
@@ -198,7 +214,7 @@ impl Calendars {
             return self.store_built_in(actor, feed, lease, entry, record).await;
         }
         let collection = self.collection(feed).await.map_err(|error| Error { may_have_happened: false, ..error })?;
-        let id = actor.announce(&self.db, lease, entry).await?;
+        let id = actor.announce(&self.db, lease, entry, feed.server().as_ref()).await?;
         let progress = self.visit(feed, lease, collection, record, Attempt::First).await;
         self.conclude(feed, lease, id, record, progress, true).await.map(|()| id)
     }
@@ -210,31 +226,36 @@ impl Calendars {
         change: &Change,
         record: &mut Record,
     ) -> Result<()> {
-        let collection = self.collection(feed).await.map_err(Error::unsure)?;
+        let collection = self.collection(feed).await.map_err(Error::safe_to_repeat)?;
         let progress = self.visit(feed, lease, collection, record, Attempt::Retry).await;
         self.conclude(feed, lease, change.id, record, progress, true).await
     }
 
-    /// Looks at the server to learn what became of a change whose outcome is open.
+    /// Looks at the server to learn what became of a change whose outcome is open. An error means that it would not say.
     pub async fn settle(&self, change: &Change) -> Result<()> {
         let id = change.target().and_then(|(_, key)| key.parse::<i64>().ok()).unwrap_or_default();
         let Some(feed) = self.current_roster().await?.by_id.get(&id).cloned() else { return Ok(()) };
         // Whoever holds the lease may be sending this very change.
         let Some(lease) = Lease::take(&self.db, &feed.lease_name(), Duration::ZERO).await? else { return Ok(()) };
         let change = changes::get(&self.db, change.id).await?;
-        if change.is_settled() {
+        if !change.is_open() {
             return Ok(());
         }
-        let mut record: Record = change.inverse(&self.db).await?;
-        let mut progress = self.visit(&feed, &lease, self.collection(&feed).await?, &mut record, Attempt::Look).await;
-        let age = Duration::from_millis((now_millis() - change.made_at).max(0).unsigned_abs());
-        if matches!(progress, Progress::NotBegun) && age > self.bounds.timeout * TIMEOUTS_TO_WAIT {
-            progress = Progress::Refused(Kind::Upstream.error("it never arrived"));
+        let held_for = self.states(None).await?.of(&feed).map_or(0, |state| state.hold_until - now_millis());
+        if let Ok(millis @ 1..) = u64::try_from(held_for) {
+            let problem =
+                format!("the server has asked us to wait, so change {} may or may not have happened", change.id);
+            return Err(Kind::Upstream.error(problem).retry_after(Some(Duration::from_millis(millis))));
         }
-        // Nobody is waiting for the error, and the log has the outcome.
-        let _ = self.conclude(&feed, &lease, change.id, &record, progress, false).await;
+        let mut record: Record = change.inverse(&self.db).await?;
+        let attempt =
+            if change.age() > self.bounds.timeout * TIMEOUTS_TO_WAIT { Attempt::LastLook } else { Attempt::Look };
+        let progress = self.visit(&feed, &lease, self.collection(&feed).await?, &mut record, attempt).await;
+        let has_failed = matches!(progress, Progress::Open(_));
+        let told = self.conclude(&feed, &lease, change.id, &record, progress, false).await;
         lease.release().await;
-        Ok(())
+        // Any other outcome is in the log.
+        if has_failed { told } else { Ok(()) }
     }
 
     /// Whether the stored objects still show a change that was applied.
@@ -287,17 +308,25 @@ impl Calendars {
         let doubt = |cause: &str, advice: &str| {
             Kind::Upstream.error(format!("{cause}, so change {id} may or may not have happened; {advice}")).unsure()
         };
-        let repeat = "the same call is safe to repeat";
+        let open = |cause: &str| doubt(cause, "the same call is safe to repeat").safe_to_repeat();
+        if let Progress::Open(error) | Progress::Refused(error) = &progress
+            && let Some(wait) = error.retry_after
+            && let Err(error) = self.hold_off(feed, wait).await
+        {
+            tracing::warn!(%error, "a server's wish to be left alone was not stored");
+        }
         let (status, inverse, told) = match progress {
             Progress::Done => (Status::Applied, Some(record), Ok(())),
             Progress::Refused(error) => (Status::Failed, None, Err(Error { may_have_happened: false, ..error })),
-            Progress::NotBegun => (Status::Unknown, Some(record), Err(doubt("the server does not show it", repeat))),
-            Progress::Open(error) => (Status::Unknown, Some(record), Err(doubt(&error.message, repeat))),
+            Progress::NotBegun => (Status::Unknown, Some(record), Err(open("the server does not show it"))),
+            Progress::Open(error) => {
+                (Status::Unknown, Some(record), Err(open(&error.message).retry_after(error.retry_after)))
+            }
             Progress::Lost(error) => (Status::Unknown, None, Err(doubt(&error.message, "look at the calendar"))),
         };
         let is_told = has_caller && (status != Status::Unknown || inverse.is_none());
         let outcome = Outcome { status, target: &target(feed), inverse, is_told };
-        changes::settle(&self.db, lease, id, outcome).await.map_err(|error| doubt(&error.message, repeat))?;
+        changes::settle(&self.db, lease, id, outcome).await.map_err(|error| open(&error.message))?;
         told
     }
 
@@ -330,7 +359,7 @@ impl Calendars {
         tx.touch(Topic::Feeds).await?;
         lease.commit(tx).await?;
         if is_first {
-            self.changed.notify_one();
+            self.jobs.wake();
         }
         Ok(id)
     }

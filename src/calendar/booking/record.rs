@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     calendar::Feed,
     changes::Inverse,
     error::{Error, Result},
-    ical::write::{self, invitations},
+    ical::write::{self, Setting, invitations},
     sources::caldav::Object,
 };
 
@@ -72,6 +73,27 @@ impl Step {
             Sign::Done
         } else {
             Sign::Different
+        }
+    }
+
+    /// Whether this step took effect before somebody else made `current` of it. It is the second of two, so it moves the
+    /// end of a series, and it did if the series now ends nearer to its new end than to its old one.
+    pub fn shows_through(&self, current: Option<&Object>, feed: &Feed) -> bool {
+        const MOST_FOLLOWED: usize = 20_000;
+        let Some(current) = current else { return true };
+        let setting = Setting {
+            feed_zone: feed.settings.timezone.clone(),
+            zone: TimeZone::UTC,
+            owner: vec![],
+            is_transparent: false,
+        };
+        let last_start = |body: Option<&str>| {
+            let object = write::Object::open(body?, &setting).ok()??;
+            object.first_occurrences(MOST_FOLLOWED).last().map(|last| last.key)
+        };
+        match [self.before.as_deref(), self.after.as_deref(), Some(&current.body)].map(last_start) {
+            [Some(before), Some(after), Some(now)] => now.abs_diff(after) < now.abs_diff(before),
+            _ => false,
         }
     }
 

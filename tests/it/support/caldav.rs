@@ -28,6 +28,8 @@ pub enum Fault {
     /// It arrives, and it and all later requests get a 504 until `is_dark` is cleared.
     Blackout,
     Refused,
+    /// It gets a 503 and never arrives.
+    Unavailable,
     /// It gets a 412 with this body, though its condition holds.
     Faulted(&'static str),
 }
@@ -62,6 +64,12 @@ pub struct State {
     /// For the next writes, in order.
     pub faults: Vec<Fault>,
     pub is_dark: bool,
+    /// A status that every request gets, with `Retry-After: 3600` if it is 429.
+    pub turns_away_with: Option<u16>,
+    /// Whether reports go unanswered.
+    pub hangs: bool,
+    pub requests: usize,
+    pub hanging: usize,
     pub home_href: Option<String>,
     pub downloads: usize,
     pub listings: usize,
@@ -302,7 +310,19 @@ impl State {
     /// `None` for no answer at all.
     fn answer(&mut self, request: &Parts, body: String) -> Option<Response> {
         let (path, timed_out) = (request.uri.path(), StatusCode::GATEWAY_TIMEOUT.into_response());
+        self.requests += 1;
+        match self.turns_away_with.map(|status| StatusCode::from_u16(status).unwrap()) {
+            Some(status @ StatusCode::TOO_MANY_REQUESTS) => {
+                return Some((status, [("retry-after", "3600")]).into_response());
+            }
+            Some(status) => return Some(status.into_response()),
+            None => {}
+        }
         Some(match request.method.as_str() {
+            "REPORT" if self.hangs => {
+                self.hanging += 1;
+                return None;
+            }
             _ if self.is_dark => timed_out,
             _ if path == "/.well-known/caldav" => {
                 (StatusCode::MOVED_PERMANENTLY, [("location", "/dav/")]).into_response()
@@ -320,6 +340,7 @@ impl State {
             "PUT" | "DELETE" => match if self.faults.is_empty() { Fault::None } else { self.faults.remove(0) } {
                 Fault::None => self.write(request, body),
                 Fault::Dropped => timed_out,
+                Fault::Unavailable => StatusCode::SERVICE_UNAVAILABLE.into_response(),
                 Fault::Faulted(body) => (StatusCode::PRECONDITION_FAILED, body).into_response(),
                 Fault::Refused => StatusCode::INSUFFICIENT_STORAGE.into_response(),
                 fault => {

@@ -60,6 +60,25 @@ impl Home {
         self.with("ALMANAC_CLOCK_OFFSET", *super::CLOCK_OFFSET + seconds)
     }
 
+    /// The same home, with a clock that [`Self::set_clock`] can move.
+    pub fn with_a_moving_clock(self) -> Self {
+        let file = self.path("clock").display().to_string();
+        self.with("TEST_CLOCK_FILE", file)
+    }
+
+    /// Has a running daemon go so many seconds ahead of the tests' clock.
+    pub async fn set_clock(&self, daemon: &Api, seconds: i64) {
+        let offset = *super::CLOCK_OFFSET + seconds;
+        std::fs::write(self.path("next-clock"), offset.to_string()).unwrap();
+        std::fs::rename(self.path("next-clock"), self.path("clock")).unwrap();
+        let has_moved = async || {
+            let before = jiff::Timestamp::now().as_second() + offset;
+            let now: jiff::Timestamp = daemon.get("/live").await.ok()["now"].as_str().unwrap().parse().unwrap();
+            (before..=jiff::Timestamp::now().as_second() + offset).contains(&now.as_second())
+        };
+        super::eventually("the clock has moved", has_moved).await;
+    }
+
     pub fn with_file(self, name: &str, content: impl AsRef<[u8]>) -> Self {
         std::fs::write(self.path(name), content).unwrap();
         self

@@ -1,0 +1,132 @@
+//! Work that is done later. A job is a row, so it outlives its process, and any replica can take it.
+//!
+//! This module knows when a job runs. What it does is the business of a [`Work`].
+
+mod runner;
+mod shares;
+#[cfg(test)]
+mod tests;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use runner::{Next, Work};
+pub use shares::{OPERATOR, Party, Shares};
+use tokio::sync::Notify;
+
+use crate::{
+    db::{Db, On, Query, sql},
+    error::Result,
+    time::now_millis,
+};
+
+/// A job that has been due for this long is late.
+const LATE_MILLIS: i64 = 5 * 60_000;
+
+/// Their names are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr, strum::EnumString, strum::EnumIter)]
+#[strum(serialize_all = "lowercase")]
+pub enum JobKind {
+    /// Fetches the feed whose id is its subject.
+    Refresh,
+    /// Learns the outcome of the change whose id is its subject.
+    Settle,
+    /// Brings the wiki index up to date, for the account that its subject names.
+    Index,
+    /// Ends the access of members whom DocMost has deactivated.
+    Members,
+    /// Removes what is past its time.
+    Tidy,
+}
+
+impl TryFrom<String> for JobKind {
+    type Error = strum::ParseError;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        name.parse()
+    }
+}
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Job {
+    #[sqlx(try_from = "String")]
+    pub kind: JobKind,
+    pub subject: String,
+    #[sqlx(flatten)]
+    pub party: Party,
+    pub due_at: i64,
+    ends_at: Option<i64>,
+    round: i64,
+    /// How many runs in a row have failed, and why the last did.
+    pub failures: i64,
+    pub error: Option<String>,
+}
+
+impl Job {
+    pub fn new(kind: JobKind, subject: impl ToString, party: Party, due_at: i64) -> Self {
+        Self { kind, subject: subject.to_string(), party, due_at, ends_at: None, round: 0, failures: 0, error: None }
+    }
+
+    /// It is dropped when it would be put off beyond `millis`.
+    pub fn ending_at(self, millis: i64) -> Self {
+        Self { ends_at: Some(millis), ..self }
+    }
+
+    /// Stores it, in place of any job of its kind and subject. If that one is running, this one runs after it.
+    pub async fn queue(&self, on: impl Into<On<'_>>) -> Result<()> {
+        let queue = "INSERT INTO jobs (kind, subject, owner, host, due_at, ends_at) VALUES ($1, $2, $3, $4, $5, $6)
+                     ON CONFLICT (kind, subject) DO UPDATE SET owner = $3, host = $4, due_at = $5, ends_at = $6,
+                     round = jobs.round + 1, failures = 0, error = NULL";
+        let texts = [self.kind.into(), self.subject.as_str(), &self.party.owner, &self.party.host];
+        sql(queue).bind_all(texts).bind(self.due_at).bind(self.ends_at).run(on).await.map(drop)
+    }
+
+    /// The subject of a job that is about something with an id.
+    pub fn id(&self) -> i64 {
+        self.subject.parse().unwrap_or_default()
+    }
+
+    pub fn is_late(&self) -> bool {
+        self.due_at < now_millis() - LATE_MILLIS
+    }
+
+    /// `statement`, for this job's row, unless that has been queued anew.
+    fn own_row(&self, statement: &str) -> Query {
+        let query = sql(format!("{statement} WHERE kind = $1 AND subject = $2 AND round = $3"));
+        query.bind_all([self.kind.into(), self.subject.as_str()]).bind(self.round)
+    }
+}
+
+pub async fn cancel(on: impl Into<On<'_>>, kind: JobKind, subject: impl ToString) -> Result<()> {
+    let cancel = sql("DELETE FROM jobs WHERE kind = $1 AND subject = $2");
+    cancel.bind(<&str>::from(kind)).bind(subject.to_string()).run(on).await.map(drop)
+}
+
+/// One process's side of the jobs.
+pub struct Jobs {
+    db: Db,
+    pub shares: Shares,
+    wake: Notify,
+    has_stopped: AtomicBool,
+}
+
+impl Jobs {
+    pub fn new(db: Db) -> Self {
+        Self { db, shares: Shares::default(), wake: Notify::new(), has_stopped: AtomicBool::new(false) }
+    }
+
+    /// Has the runner look for work now. It would find it within a second anyway.
+    pub fn wake(&self) {
+        self.wake.notify_one();
+    }
+
+    /// Whether this process had a runner, and has it no more.
+    pub fn has_stopped(&self) -> bool {
+        self.has_stopped.load(Ordering::Relaxed)
+    }
+
+    /// The jobs that are late or failing, longest overdue first.
+    pub async fn troubled(&self) -> Result<Vec<Job>> {
+        let select = sql("SELECT * FROM jobs WHERE failures > 0 OR due_at < $1 ORDER BY due_at");
+        select.bind(now_millis() - LATE_MILLIS).all(&self.db).await
+    }
+}

@@ -1,0 +1,79 @@
+//! Keeps one person, or one server that hangs, from taking every turn in a process.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError, Weak},
+};
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use url::Url;
+
+/// The owner of work on the feeds in the settings, which serve the whole team.
+pub const OPERATOR: &str = "";
+
+const MOST_FOR_THE_OPERATOR: usize = 8;
+const MOST_FOR_AN_OWNER: usize = 4;
+const MOST_FOR_A_HOST: usize = 8;
+
+/// An import holds its whole feed in memory, so there is a limit on all of them together too.
+const MOST_IN_ALL: usize = 32;
+
+/// For whom some work is done, and which server it asks.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Party {
+    /// A caller's name, or [`OPERATOR`].
+    pub owner: String,
+    /// Empty if it asks none.
+    pub host: String,
+}
+
+impl Party {
+    pub fn new(owner: &str, server: Option<&Url>) -> Self {
+        let host = server.and_then(|url| Some(format!("{}:{}", url.host_str()?, url.port_or_known_default()?)));
+        Self { owner: owner.to_owned(), host: host.unwrap_or_default() }
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Share {
+    Owner(String),
+    Host(String),
+    All,
+}
+
+#[derive(Default)]
+pub struct Shares(Mutex<HashMap<Share, Weak<Semaphore>>>);
+
+/// It ends when it is dropped.
+pub struct Turn {
+    _permits: Vec<OwnedSemaphorePermit>,
+}
+
+impl Shares {
+    /// Whoever waits holds places only in the narrower shares, so they keep nobody waiting but their own.
+    pub async fn turn(&self, party: &Party) -> Turn {
+        let own_size = if party.owner == OPERATOR { MOST_FOR_THE_OPERATOR } else { MOST_FOR_AN_OWNER };
+        let mut shares = vec![(Share::Owner(party.owner.clone()), own_size)];
+        if !party.host.is_empty() {
+            shares.push((Share::Host(party.host.clone()), MOST_FOR_A_HOST));
+        }
+        shares.push((Share::All, MOST_IN_ALL));
+        let mut permits = vec![];
+        for (share, size) in shares {
+            permits.extend(self.places(share, size).acquire_owned().await);
+        }
+        Turn { _permits: permits }
+    }
+
+    /// A share is kept only while somebody holds or wants a place in it.
+    fn places(&self, share: Share, size: usize) -> Arc<Semaphore> {
+        let mut shares = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(places) = shares.get(&share).and_then(Weak::upgrade) {
+            return places;
+        }
+        shares.retain(|_, places| places.strong_count() > 0);
+        let places = Arc::new(Semaphore::new(size));
+        shares.insert(share, Arc::downgrade(&places));
+        places
+    }
+}

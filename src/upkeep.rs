@@ -1,0 +1,166 @@
+//! What each kind of job does, and which jobs a process's settings call for.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use futures_util::future::OptionFuture;
+
+use crate::{
+    access::OWNER,
+    agent,
+    changes::{self, Actor},
+    error::{Kind, Result},
+    jobs::{Job, JobKind, Next, Party, Work},
+    people,
+    services::Services,
+    time::now_millis,
+    wiki::Wikis,
+};
+
+/// The owner of the jobs that serve everybody. They have a share of their own, so that no feed holds them up.
+const EVERYBODY: &str = "upkeep:";
+
+const CHECK_MEMBERS_EVERY: Duration = Duration::from_secs(60);
+const TIDY_EVERY: Duration = Duration::from_secs(600);
+
+/// Tidying waits a moment, so as not to slow a start.
+const FIRST_TIDY_MILLIS: i64 = 2000;
+
+/// No job comes round faster than this, whatever the settings say.
+const SHORTEST_REST: Duration = Duration::from_millis(500);
+
+struct Upkeep {
+    services: Arc<Services>,
+    has_planned: AtomicBool,
+}
+
+/// Runs jobs for ever. With `refresh_at_once`, the configured feeds do not wait until they are due.
+pub async fn run(services: Arc<Services>, refresh_at_once: bool) {
+    services.calendars.begin_refreshing(refresh_at_once);
+    let upkeep = Arc::new(Upkeep { services: services.clone(), has_planned: AtomicBool::new(false) });
+    let wikis = services.wikis.as_ref();
+    // Each process needs a connection and a model of its own, so those two are no jobs.
+    tokio::join!(
+        services.jobs.run(upkeep),
+        OptionFuture::from(wikis.and_then(|wikis| wikis.native.as_ref()).map(|native| native.keep_connected())),
+        OptionFuture::from(wikis.and_then(Wikis::meaning).map(|meaning| meaning.keep_embedded())),
+    );
+}
+
+/// A test of whether a process with these settings knows what a job is about.
+pub async fn known_to(services: &Services) -> Result<impl Fn(&Job) -> bool + Send> {
+    let knows_feed = services.calendars.known_ids().await?;
+    let index = services.wikis.as_ref().and_then(|wikis| wikis.service.index_name());
+    let has_a_wiki = services.wikis.is_some();
+    Ok(move |job: &Job| match job.kind {
+        JobKind::Refresh => knows_feed(job.id()),
+        JobKind::Index => index.as_ref() == Some(&job.subject),
+        JobKind::Members => has_a_wiki,
+        JobKind::Settle | JobKind::Tidy => true,
+    })
+}
+
+impl Work for Upkeep {
+    async fn plan(&self) -> Result<()> {
+        self.services.calendars.plan_refreshes().await?;
+        if !self.has_planned.load(Ordering::Relaxed) {
+            self.queue_standing_jobs().await?;
+            self.has_planned.store(true, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    async fn known(&self) -> Result<impl Fn(&Job) -> bool + Send> {
+        known_to(&self.services).await
+    }
+
+    async fn run(&self, job: &Job) -> Result<Next> {
+        let services = &self.services;
+        let rest = match job.kind {
+            JobKind::Refresh => return services.calendars.refresh_if_due(job.id()).await,
+            JobKind::Settle => return self.settle(job.id()).await,
+            JobKind::Index => services.wikis()?.service.sync_if_due().await?,
+            JobKind::Members => self.suspend_disabled_members().await.map(|()| self.members_interval())?,
+            JobKind::Tidy => self.tidy().await?,
+        };
+        Ok(Next::After(rest.max(SHORTEST_REST)))
+    }
+
+    /// Once DocMost is back, these are as prompt as if it had never been away.
+    fn longest_wait(&self, job: &Job) -> Option<Duration> {
+        match job.kind {
+            JobKind::Index => Some(self.services.config.docmost.refresh.0.max(SHORTEST_REST)),
+            JobKind::Members => Some(self.members_interval().max(SHORTEST_REST)),
+            JobKind::Refresh | JobKind::Settle | JobKind::Tidy => None,
+        }
+    }
+}
+
+impl Upkeep {
+    async fn queue_standing_jobs(&self) -> Result<()> {
+        let (now, party) = (now_millis(), Party::new(EVERYBODY, None));
+        let mut jobs = vec![Job::new(JobKind::Tidy, "", party.clone(), now + FIRST_TIDY_MILLIS)];
+        if let Some(wikis) = &self.services.wikis {
+            jobs.extend(wikis.service.index_name().map(|name| Job::new(JobKind::Index, name, party.clone(), now)));
+            jobs.push(Job::new(JobKind::Members, "", party, now));
+        }
+        for job in jobs {
+            job.queue(&self.services.db).await?;
+        }
+        Ok(())
+    }
+
+    /// A change that is still open is looked at less often as it grows older.
+    async fn settle(&self, id: i64) -> Result<Next> {
+        let change = match changes::get(&self.services.db, id).await {
+            Ok(change) if change.is_open() => change,
+            Err(error) if error.kind != Kind::NotFound => return Err(error),
+            _ => return Ok(Next::Done),
+        };
+        self.services.settle(&change).await?;
+        Ok(Next::After((change.age() / 8).max(changes::FIRST_LOOK)))
+    }
+
+    fn members_interval(&self) -> Duration {
+        CHECK_MEMBERS_EVERY.min(self.services.config.docmost.refresh.0)
+    }
+
+    /// DocMost refuses an expired session and a deactivated member's alike. Only its list of members tells them apart.
+    async fn suspend_disabled_members(&self) -> Result<()> {
+        let Services { people, db, .. } = &*self.services;
+        let mut suspects = people.signed_in_through(people::DOCMOST).await?;
+        // The list is paged by name, so a member who is renamed while it is read can be missing from it once.
+        for _ in 0..2 {
+            if !suspects.is_empty() {
+                let active = self.services.wikis()?.service.active_members().await?;
+                suspects.retain(|_, accounts| accounts.is_disjoint(&active));
+            }
+        }
+        for email in suspects.keys() {
+            if people.suspend(email).await? {
+                tracing::warn!(email, "access has ended, as DocMost has deactivated or deleted this member");
+                let summary = format!("Ended the access of {email}, whom DocMost has deactivated or deleted");
+                Actor::new(OWNER, "daemon", "people").note(db, summary).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the time until it should be done again.
+    async fn tidy(&self) -> Result<Duration> {
+        let Services { config, db, calendars, credentials, .. } = &*self.services;
+        changes::forget_before(db, now_millis() - config.audit.keep.millis()).await?;
+        if let Some(keep) = config.chat.keep {
+            agent::expire_conversations(db, keep).await?;
+        }
+        credentials.forget_expired().await?;
+        calendars.forget_removed_feeds().await?;
+        let kept = [Some(config.audit.keep), config.chat.keep].into_iter().flatten();
+        Ok(kept.map(|keep| keep.0).fold(TIDY_EVERY, Duration::min))
+    }
+}
