@@ -236,6 +236,47 @@ async fn a_half_that_somebody_has_edited_is_kept_with_a_warning() {
 }
 
 #[tokio::test]
+async fn under_random_faults_a_division_is_made_once_or_not_at_all_and_the_log_says_which() {
+    const FAULTS: [Fault; 6] =
+        [Fault::None, Fault::None, Fault::Dropped, Fault::Blackout, Fault::Unavailable, Fault::Refused];
+    let (scene, mut random, mut made) = (Scene::new().await, fastrand::Rng::with_seed(7), 0);
+    for round in 1..=30 {
+        let series = format!("UID:{round}|SUMMARY:Old|DTSTART;VALUE=DATE:20270104|RRULE:FREQ=DAILY;COUNT=6");
+        scene.hers.state().set("work", &format!("{round}.ics"), Some(object(&[&series])));
+        scene.ada.call("refresh_feeds", json!({})).await.ok();
+        let edit = json!({ "occurrence": "2027-01-07", "scope": "following", "title": "New" });
+        let (mut is_edited, earlier) = (false, scene.outcomes().await.len());
+        for _ in 0..random.usize(1..=3) {
+            scene.hers.state().faults = Vec::from_iter((0..3).map(|_| FAULTS[random.usize(..FAULTS.len())]));
+            let reply = update(&scene.ada, &json!(round.to_string()), edit.clone()).await;
+            scene.hers.state().is_dark = false;
+            if !is_edited && random.bool() {
+                retitle(&scene, "Old", "Edited");
+                is_edited = true;
+            }
+            if reply.status == 200 {
+                break;
+            }
+        }
+        scene.hers.state().faults.clear();
+        scene.home.set_clock(&scene.bo, round * 2 * HOUR).await;
+        scene.ada.get("/changes").await.ok();
+        let is_known = |outcome: &String| outcome == "applied" || outcome == "failed";
+        eventually("every outcome is known", async || scene.outcomes().await.iter().all(is_known)).await;
+
+        scene.ada.call("refresh_feeds", json!({})).await.ok();
+        let applied = scene.outcomes().await[earlier..].iter().filter(|outcome| *outcome == "applied").count();
+        let first = if is_edited { "Edited" } else { "Old" };
+        let wanted = [[first; 3], [if applied == 1 { "New" } else { first }; 3]].concat().join(" ");
+        assert_eq!((titles(&scene).await, applied <= 1), (wanted, true), "round {round}");
+        made += applied;
+        let names = scene.hers.state().names();
+        names.iter().for_each(|name| scene.hers.state().set("work", name, None));
+    }
+    assert!((5..=25).contains(&made), "{made}");
+}
+
+#[tokio::test]
 async fn a_write_that_is_safe_to_repeat_is_so_under_its_idempotency_key() {
     let scene = Scene::new().await;
     let send = async |key: &str, title: &str| {

@@ -124,6 +124,11 @@ impl State {
         self.objects.insert(format!("{HOME}{calendar}/{name}"), (self.version, body));
     }
 
+    pub fn names(&self) -> Vec<String> {
+        let live = self.objects.keys().filter(|path| self.live(path).is_some());
+        live.map(|path| path.rsplit('/').next().unwrap().to_owned()).collect()
+    }
+
     pub fn bodies(&self) -> Vec<String> {
         self.objects.values().filter_map(|(_, body)| body.clone()).collect()
     }
