@@ -6,8 +6,8 @@ use jiff::tz::TimeZone;
 
 use crate::{
     access::Credentials,
-    calendar::{self, Calendars},
-    changes::Change,
+    calendar::Calendars,
+    changes::{Change, TargetKind},
     config::Config,
     db::{Db, Stamp, Stamps},
     error::{Kind, Result},
@@ -92,7 +92,7 @@ impl Services {
 
     /// Reads the system that `change` was sent to, as whoever sent it, and logs the outcome if that tells it.
     pub async fn settle(&self, change: &Change) -> Result<()> {
-        if let Some((calendar::KIND, _)) = change.target() {
+        if change.kind() == Some(TargetKind::Event) {
             return self.calendars.settle(change).await;
         }
         let maker = self.viewer(&change.actor, &mut None).await?;

@@ -31,7 +31,7 @@ use std::sync::{
     atomic::{AtomicBool, Ordering},
 };
 
-pub use booking::{Booked, KIND, Occasion, Request, Scope, Wishes};
+pub use booking::{Booked, Occasion, Request, Scope, Wishes};
 
 pub use clashes::{Clash, clashes};
 pub use event::{Event, Placed};

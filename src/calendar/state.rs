@@ -9,8 +9,9 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Calendar, Calendars, Feed, KIND, roster::Roster};
+use super::{Calendar, Calendars, Feed, roster::Roster};
 use crate::{
+    changes::TargetKind,
     db::{FEEDS_COUNTER, On, Stamp, sql},
     error::Result,
     ical::{Layer, Warnings},
@@ -78,7 +79,8 @@ impl States {
             "SELECT feeds.*, change_in_doubt, {FEEDS_COUNTER} AS counter FROM feeds
              LEFT JOIN (SELECT target, MIN(id) AS change_in_doubt FROM changes
                         WHERE status IN ('pending', 'unknown') AND status <> 'pending' AND inverse IS NOT NULL
-                        GROUP BY target) AS doubts ON target = '{KIND}:' || CAST(feeds.id AS TEXT)"
+                        GROUP BY target) AS doubts ON target = '{}:' || CAST(feeds.id AS TEXT)",
+            TargetKind::Event
         );
         for mut row in sql(select).all::<State>(on).await? {
             row.imported = row.import.take().map(|json| serde_json::from_str(&json)).transpose()?;

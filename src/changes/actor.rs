@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use url::Url;
 
-use super::{FIRST_LOOK, Inverse, LAST_LOOK_MILLIS, Status, mark_undone};
+use super::{FIRST_LOOK, Inverse, LAST_LOOK_MILLIS, Status, Target, mark_undone};
 use crate::{
     db::{Db, Lease, Tx, sql},
     error::Result,
@@ -27,9 +27,12 @@ impl Entry {
         Self { summary, target: None, inverse: None, audience: None, made_in: None }
     }
 
-    /// `target` is a kind and a key, such as `task:7`.
-    pub fn undoable(summary: String, target: String, inverse: &impl Inverse) -> Result<Self> {
-        Ok(Self { target: Some(target), inverse: Some(serde_json::to_string(inverse)?), ..Self::note(summary) })
+    pub fn undoable(summary: String, target: Target, inverse: &impl Inverse) -> Result<Self> {
+        Ok(Self {
+            target: Some(target.to_string()),
+            inverse: Some(serde_json::to_string(inverse)?),
+            ..Self::note(summary)
+        })
     }
 
     /// Keeps it from all but its author, until [`super::note_place`] says where it was made.

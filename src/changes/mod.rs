@@ -5,6 +5,7 @@
 
 mod actor;
 mod preview;
+mod target;
 
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ pub use actor::{Actor, Entry};
 pub use preview::Preview;
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
+pub use target::{Target, TargetKind};
 
 use crate::{
     db::{Db, Lease, Query, Topic, Tx, sql},
@@ -73,9 +75,14 @@ pub struct Change {
 }
 
 impl Change {
-    /// The kind of thing that it changed, and that thing's key.
-    pub fn target(&self) -> Option<(&str, &str)> {
-        self.target.as_deref()?.split_once(':')
+    /// The kind of thing that it changed, unless it is only a note.
+    pub fn kind(&self) -> Option<TargetKind> {
+        self.target.as_deref()?.split_once(':')?.0.parse().ok()
+    }
+
+    /// The key of the thing that it changed. A note has an empty one.
+    pub fn key(&self) -> &str {
+        self.target.as_deref().and_then(|target| target.split_once(':')).map_or("", |(_, key)| key)
     }
 
     /// Whether the log itself lets the person with this email, or a service, see it. Its target may still forbid that.
@@ -110,10 +117,10 @@ impl Change {
     pub async fn inverse<I: Inverse>(&self, db: &Db) -> Result<I> {
         type Row = (Option<String>, Option<String>, Option<String>);
         let select = sql("SELECT inverse, state_before, state_after FROM changes WHERE id = $1").bind(self.id);
-        match (select.optional::<Row>(db).await?, self.target()) {
-            (Some((Some(inverse), ..)), _) => Ok(serde_json::from_str(&inverse)?),
-            (Some((None, before, after)), Some((_, key))) if before.is_some() || after.is_some() => {
-                I::from_states(key, before.as_deref(), after.as_deref())
+        match select.optional::<Row>(db).await? {
+            Some((Some(inverse), ..)) => Ok(serde_json::from_str(&inverse)?),
+            Some((None, before, after)) if before.is_some() || after.is_some() => {
+                I::from_states(self.key(), before.as_deref(), after.as_deref())
             }
             _ => Err(unknown(self.id)),
         }
@@ -134,8 +141,8 @@ pub async fn get(db: &Db, id: i64) -> Result<Change> {
     select().push("AND id = $?", id).optional(db).await?.ok_or_else(|| unknown(id))
 }
 
-pub async fn latest(db: &Db, target: &str) -> Result<Option<Change>> {
-    select().push("AND target = $? ORDER BY id DESC LIMIT 1", target).optional(db).await
+pub async fn latest(db: &Db, target: &Target) -> Result<Option<Change>> {
+    select().push("AND target = $? ORDER BY id DESC LIMIT 1", target.to_string()).optional(db).await
 }
 
 /// Newest first, from below the id `before`.
@@ -144,8 +151,8 @@ pub async fn list(db: &Db, before: Option<i64>, limit: usize) -> Result<Vec<Chan
 }
 
 /// The changes whose outcome is open, oldest first: those to `target`, or all.
-pub async fn unsettled(db: &Db, target: Option<&str>) -> Result<Vec<Change>> {
-    let open = select().push_some("AND target = $?", target);
+pub async fn unsettled(db: &Db, target: Option<&Target>) -> Result<Vec<Change>> {
+    let open = select().push_some("AND target = $?", target.map(Target::to_string));
     open.then("AND status IN ('pending', 'unknown') AND inverse IS NOT NULL ORDER BY id LIMIT 1000").all(db).await
 }
 
@@ -204,7 +211,7 @@ pub async fn same_call_in_doubt(db: &Db, actor: &Actor) -> Result<Option<Change>
 pub struct Outcome<'a, I> {
     pub status: Status,
     /// A new thing has its key only once it exists.
-    pub target: &'a str,
+    pub target: &'a Target,
     /// `None` gives up on an unknown outcome, which then stays unknown.
     pub inverse: Option<&'a I>,
     /// Whether the caller is about to learn this outcome.
@@ -220,7 +227,7 @@ pub async fn settle<I: Inverse>(db: &Db, lease: &Lease, id: i64, outcome: Outcom
     let earlier = select().push("AND id = $?", id).optional::<Change>(&mut tx).await?;
     let was_in_doubt = earlier.is_some_and(|change| change.status == Status::Unknown && change.is_open());
     let update = sql("UPDATE changes SET status = $2, target = $3, inverse = $4 WHERE id = $1").bind(id);
-    update.bind_all([outcome.status.into(), outcome.target]).bind(&inverse).run(&mut tx).await?;
+    update.bind_all([outcome.status.into(), outcome.target.to_string().as_str()]).bind(&inverse).run(&mut tx).await?;
     if outcome.is_told {
         sql("UPDATE changes SET untold = NULL WHERE id = $1").bind(id).run(&mut tx).await?;
     }

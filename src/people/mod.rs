@@ -14,7 +14,7 @@ pub use directory::Directory;
 pub use identities::{DOCMOST, Identity};
 use jiff::tz::TimeZone;
 pub use person::{Person, Profile, ProfileEdit, Viewer, caller_name, email_of, shown_name};
-pub use profiles::{KIND, ProfileRequest};
+pub use profiles::ProfileRequest;
 
 use crate::{
     db::{Cached, Db, Stamp, Topic, Tx, sql},

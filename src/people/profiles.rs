@@ -4,14 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{People, Person, Profile, ProfileEdit, commit, profile, unknown};
 use crate::{
-    changes::{Actor, Change, Entry, Inverse, Preview},
+    changes::{Actor, Change, Entry, Inverse, Preview, TargetKind},
     db::sql,
     error::{Error, Kind, Result},
     text, time,
 };
-
-/// The kind of a change's target. Its key is the person's email.
-pub const KIND: &str = "profile";
 
 pub enum ProfileRequest<'a> {
     Edit(ProfileEdit),
@@ -111,7 +108,8 @@ impl People {
         let update = sql("UPDATE people SET profile = $2 WHERE email = $1");
         update.bind_all([email, &serde_json::to_string(&versions.after)?]).run(&mut tx).await?;
         let summary = format!("Updated your profile{}", self.differences(&versions));
-        let id = actor.record(&mut tx, Entry::undoable(summary, format!("{KIND}:{email}"), &versions)?).await?;
+        let id =
+            actor.record(&mut tx, Entry::undoable(summary, TargetKind::Profile.with_key(email), &versions)?).await?;
         commit(tx).await.map(|()| Some(id))
     }
 

@@ -12,10 +12,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 pub use task::{Edit, Field, Priority, Status, Task};
 use task::{Record, Stored};
-pub use write::{KIND, Request};
+pub use write::Request;
 
 use crate::{
-    changes::{self, Change},
+    changes::{self, Change, TargetKind},
     db::{Db, Query, TextIndex, insert_rows, like, sql},
     error::{Error, Kind, Result},
     people::Viewer,
@@ -134,11 +134,11 @@ impl Tasks {
         if !change.is_open_to(self.viewer.email())? {
             return Ok(false);
         }
-        for id in change.target().unwrap_or_default().1.split(',').filter_map(|id| id.parse().ok()) {
+        for id in change.key().split(',').filter_map(|id| id.parse().ok()) {
             let is_open = match by_id(id).optional::<Stored>(&self.db).await? {
                 Some(stored) => stored.record()?.is_open_to(&self.viewer),
                 // For a task that is gone, the last change says whose it was.
-                None => match changes::latest(&self.db, &format!("{KIND}:{id}")).await? {
+                None => match changes::latest(&self.db, &TargetKind::Task.with_key(id)).await? {
                     Some(last) => last.is_open_to(self.viewer.email())?,
                     None => true,
                 },

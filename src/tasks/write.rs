@@ -9,14 +9,11 @@ use super::{
     unknown,
 };
 use crate::{
-    changes::{Actor, Change, Entry, Preview},
+    changes::{Actor, Change, Entry, Preview, TargetKind},
     db::{On, insert_rows, sql},
     error::{Error, Result},
     text::{self, quote},
 };
-
-/// The kind of target that tasks are in the change log.
-pub const KIND: &str = "task";
 
 /// The fields that people set, as previews and the log name them.
 const SHOWN: [&str; 12] = [
@@ -196,7 +193,7 @@ impl Tasks {
             tasks.push(task);
         }
         let ids: Vec<String> = tasks.iter().map(|task| task.id.to_string()).collect();
-        let target = format!("{KIND}:{}", ids.join(","));
+        let target = TargetKind::Task.with_key(ids.join(","));
         let entry = Entry::undoable(text::clip(&summaries.join(". "), 600), target, &Inverse(reversals))?;
         let change_id = actor.record(&mut tx, entry.only_for(audience)?).await?;
         tx.commit().await?;

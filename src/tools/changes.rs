@@ -4,14 +4,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    calendar::{self, Booked, Request},
-    changes::{self, Actor, Preview, Status},
+    calendar::{Booked, Request},
+    changes::{self, Actor, Preview, Status, TargetKind},
     error::{Error, Kind, Result},
     people::{self, ProfileRequest},
     registry::Context,
-    tasks::{self, Task},
+    tasks::Task,
     time,
-    wiki::{self, Saved},
+    wiki::Saved,
 };
 
 /// List who changed what and when, newest first, and whether it took effect.
@@ -109,16 +109,16 @@ pub async fn undo(cx: Context, args: Undo) -> Result<Undone> {
 
 async fn revert(cx: &Context, actor: &Actor, change: &changes::Change) -> Result<Undone> {
     let (mut tasks, mut page, mut event, mut person) = (vec![], None, None, None);
-    match change.target() {
-        Some((calendar::KIND, _)) => {
+    match change.kind() {
+        Some(TargetKind::Event) => {
             event = Some(cx.calendar.book(actor, &Request::Undo(change), &cx.zone, &cx.public_url()).await?);
         }
-        Some((tasks::KIND, _)) => tasks = cx.tasks.write(actor, cx.tasks.reversal(change).await?).await?,
-        Some((wiki::KIND, _)) => page = Some(cx.wiki()?.revert(actor, change).await?),
-        Some((people::KIND, _)) => {
+        Some(TargetKind::Task) => tasks = cx.tasks.write(actor, cx.tasks.reversal(change).await?).await?,
+        Some(TargetKind::Page) => page = Some(cx.wiki()?.revert(actor, change).await?),
+        Some(TargetKind::Profile) => {
             person = Some(super::Person::new(&cx.change_me(actor, &ProfileRequest::Undo(change)).await?.0, true));
         }
-        _ => return Err(cannot_undo(change)),
+        None => return Err(cannot_undo(change)),
     }
     tasks.reverse();
     let task = if tasks.len() == 1 { tasks.pop() } else { None };
@@ -136,12 +136,12 @@ async fn revert(cx: &Context, actor: &Actor, change: &changes::Change) -> Result
 
 pub async fn preview_undo(cx: Context, args: Undo) -> Result<Preview> {
     let (change, warning) = cx.history().to_undo(args.change_id, &cx.actor).await?;
-    let mut preview = match change.target() {
-        Some((calendar::KIND, _)) => cx.calendar.preview(&Request::Undo(&change), &cx.zone).await?,
-        Some((tasks::KIND, _)) => cx.tasks.preview(&cx.actor, cx.tasks.reversal(&change).await?).await?,
-        Some((wiki::KIND, _)) => cx.wiki()?.preview_revert(&change).await?,
-        Some((people::KIND, _)) => cx.preview_me(&ProfileRequest::Undo(&change)).await?,
-        _ => return Err(cannot_undo(&change)),
+    let mut preview = match change.kind() {
+        Some(TargetKind::Event) => cx.calendar.preview(&Request::Undo(&change), &cx.zone).await?,
+        Some(TargetKind::Task) => cx.tasks.preview(&cx.actor, cx.tasks.reversal(&change).await?).await?,
+        Some(TargetKind::Page) => cx.wiki()?.preview_revert(&change).await?,
+        Some(TargetKind::Profile) => cx.preview_me(&ProfileRequest::Undo(&change)).await?,
+        None => return Err(cannot_undo(&change)),
     };
     preview.warnings.extend(warning);
     preview.summary = format!("{}, undoing change {}", preview.summary, change.id);

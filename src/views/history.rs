@@ -4,10 +4,9 @@ use std::{collections::HashMap, time::Duration};
 
 use super::Views;
 use crate::{
-    calendar,
-    changes::{self, Actor, Change, Preview},
+    changes::{self, Actor, Change, Preview, TargetKind},
     error::{Kind, Result},
-    people, tasks, wiki,
+    people, wiki,
 };
 
 /// How long a caller waits for open outcomes to be looked at.
@@ -45,22 +44,23 @@ impl History<'_> {
         let views = self.0;
         let is_own = change.actor == views.caller_name;
         let is_service = views.viewer.person.is_none();
-        match change.target() {
-            Some((tasks::KIND, _)) => views.tasks.may_see(change).await,
-            Some((calendar::KIND, _)) => Ok(is_own || views.calendar.may_see(change)),
+        match change.kind() {
+            Some(TargetKind::Task) => views.tasks.may_see(change).await,
+            Some(TargetKind::Event) => Ok(is_own || views.calendar.may_see(change)),
             // All services are one DocMost account.
-            Some((wiki::KIND, _)) if is_service && people::email_of(&change.actor).is_none() => Ok(true),
-            Some((wiki::KIND, key)) if is_own && wiki::is_unborn(key) => Ok(true),
-            Some((wiki::KIND, key)) => {
+            Some(TargetKind::Page) if is_service && people::email_of(&change.actor).is_none() => Ok(true),
+            Some(TargetKind::Page) if is_own && wiki::is_unborn(change.key()) => Ok(true),
+            Some(TargetKind::Page) => {
                 // What a page said before it was moved here is not for its new readers.
                 let may_have_seen = match change.made_in.as_deref().filter(|_| !is_own) {
                     None => true,
                     Some("") => false,
                     Some(space) => self.may_open(Place::Space(space.to_owned()), verdicts).await == Some(true),
                 };
-                Ok(may_have_seen && self.may_open(Place::Page(key.to_owned()), verdicts).await.unwrap_or(is_own))
+                Ok(may_have_seen
+                    && self.may_open(Place::Page(change.key().to_owned()), verdicts).await.unwrap_or(is_own))
             }
-            _ => Ok(is_own || is_service && people::email_of(&change.actor).is_none()),
+            Some(TargetKind::Profile) | None => Ok(is_own || is_service && people::email_of(&change.actor).is_none()),
         }
     }
 
@@ -141,12 +141,12 @@ impl History<'_> {
     /// What change `id` did, in the form in which a preview shows what one would do.
     pub async fn show(&self, id: i64) -> Result<Preview> {
         let (db, change) = (&self.0.services.db, self.visible(id).await?);
-        let texts = match change.target() {
-            Some((tasks::KIND, _)) => self.0.tasks.texts_of(&change).await,
-            Some((calendar::KIND, _)) => self.0.calendar.texts_of(&change).await,
-            Some((wiki::KIND, _)) => wiki::texts_of(db, &change).await,
-            Some((people::KIND, _)) => self.0.services.people.texts_of(&change).await,
-            _ => Ok(Default::default()),
+        let texts = match change.kind() {
+            Some(TargetKind::Task) => self.0.tasks.texts_of(&change).await,
+            Some(TargetKind::Event) => self.0.calendar.texts_of(&change).await,
+            Some(TargetKind::Page) => wiki::texts_of(db, &change).await,
+            Some(TargetKind::Profile) => self.0.services.people.texts_of(&change).await,
+            None => Ok(Default::default()),
         };
         let [before, after] = match texts {
             // A change that failed keeps no record.
@@ -169,7 +169,7 @@ impl History<'_> {
                      earlier change, name its `change_id`",
                 ));
             }
-            let is_gone = matches!(change.target(), Some((calendar::KIND, _))) && !self.0.calendar.may_see(&change);
+            let is_gone = change.kind() == Some(TargetKind::Event) && !self.0.calendar.may_see(&change);
             if !is_gone && self.may_see(&change, &mut verdicts).await? {
                 let warning =
                     format!("this is not your last change: {passed_over} after it cannot be undone, as {OUT_OF_REACH}");

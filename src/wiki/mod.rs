@@ -28,7 +28,7 @@ pub use files::{FileContent, Uploaded};
 pub use history::{Inquiry, PageChanges};
 use index::Index;
 pub use inverse::texts_of;
-pub use outcome::{KIND, Saved};
+pub use outcome::Saved;
 pub use read::{PageList, PageText, SpaceList, whole_version};
 pub use search::{Found, Search};
 pub use trash::Trashed;

@@ -10,14 +10,11 @@ use super::{
     inverse::{Inverse, Showing, Spot, Step},
 };
 use crate::{
-    changes::{self, Actor, Change, Entry, Outcome, Status},
+    changes::{self, Actor, Change, Entry, Outcome, Status, Target, TargetKind},
     db::Lease,
     error::{Error, Kind, Result},
     time::now_millis,
 };
-
-/// The kind of target that pages are in the change log.
-pub const KIND: &str = "page";
 
 pub(super) const TOO_OLD: &str = "DocMost took the request but wrote no content; writing needs DocMost 0.70.0 or later";
 
@@ -65,8 +62,8 @@ enum Look {
     Absent(Option<Page>),
 }
 
-fn target(key: &str) -> String {
-    format!("{KIND}:{key}")
+fn target(key: &str) -> Target {
+    TargetKind::Page.with_key(key)
 }
 
 /// Whether a request that ended in this error may have been carried out all the same.
@@ -106,12 +103,12 @@ impl Wiki {
     }
 
     async fn lock(&self, key: &str, patience: Duration) -> Result<Option<Lock>> {
-        let lease = Lease::take(&self.db, &target(key), patience).await?;
+        let lease = Lease::take(&self.db, &target(key).to_string(), patience).await?;
         Ok(lease.map(|lease| Lock { lease, key: key.to_owned() }))
     }
 
     async fn report_again(&self, actor: &Actor, change: &Change) -> Result<Saved> {
-        let page = self.fetch(change.target().unwrap_or_default().1).await?;
+        let page = self.fetch(change.key()).await?;
         changes::mark_told(&self.db, actor, change.id).await?;
         actor.needs_no_entry();
         let warning = "the same call, which got no answer earlier, had taken effect; it was not made again";
@@ -293,11 +290,18 @@ impl Wiki {
 
     /// Settles `change` if DocMost now tells its outcome. One that is being made at this moment is left to its maker.
     pub async fn settle(&self, change: &Change) -> Result<()> {
-        let Some((KIND, key)) = change.target() else { return Ok(()) };
-        let Some(lock) = self.lock(key, Duration::ZERO).await? else { return Ok(()) };
+        let Some(lock) = self.lock(change.key(), Duration::ZERO).await? else { return Ok(()) };
         let settled = self.settle_locked(&lock).await;
         lock.lease.release().await;
         settled
+    }
+
+    /// A warning for those who read a page while the outcome of a write to it is not known.
+    pub(super) async fn doubt_about(&self, page: &Page) -> Result<Option<String>> {
+        let open = changes::unsettled(&self.db, Some(&target(&page.id))).await?;
+        let is_in_doubt = open.iter().any(|change| change.status == Status::Unknown);
+        Ok(is_in_doubt
+            .then(|| "a change to this page got no answer, so it may be half made, or still arrive".to_owned()))
     }
 
     pub(super) fn saved(&self, page: Page, change_id: Option<i64>, warnings: Vec<String>) -> Saved {

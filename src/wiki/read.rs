@@ -187,6 +187,7 @@ impl Wiki {
         let is_cut = outline.len() < sections.len();
         let cut = format!("the outline shows {} of {} headings; `section` takes any", outline.len(), sections.len());
         let mut warnings = Vec::from_iter(is_cut.then_some(cut));
+        warnings.extend(self.doubt_about(&page).await?);
         let surroundings =
             if cursor.is_none() { self.surroundings(&page, &mut warnings).await } else { Surroundings::default() };
         let suffix = if next_cursor.is_some() {

@@ -50,7 +50,7 @@ fn reversed(done: Rewrite, page: &Page) -> Result<Rewrite> {
 impl Wiki {
     async fn reversal(&self, change: &Change) -> Result<(Page, Reversal)> {
         change.check_undoable()?;
-        let page = self.fetch(change.target().unwrap_or_default().1).await?;
+        let page = self.fetch(change.key()).await?;
         let reversal = match change.inverse(&self.db).await? {
             Inverse::Rewrite(done) => Reversal::Rewrite(Box::new(reversed(done, &page)?)),
             Inverse::Trash { version, .. } if !page.trashed && version == page.version() => {
@@ -114,6 +114,6 @@ impl Wiki {
                 (page, Reversal::Restore { keep_trashed }) => self.restore(actor, &lock, &page, keep_trashed).await,
             }
         };
-        self.locked(actor, change.target().unwrap_or_default().1, revert).await
+        self.locked(actor, change.key(), revert).await
     }
 }

@@ -150,6 +150,7 @@ async fn an_unknown_outcome_is_settled_by_reading(mut scene: Scene) {
     scene.proxy.next_write(Fault::Delayed);
     scene.append("Late.").await.refused(502, "may or may not");
     scene.undo().await.refused(409, "may or may not");
+    has(&scene.daemon.get(&format!("/pages/{}", scene.id)).await.ok()["warnings"], "may be half made");
     has(&scene.append("Next.").await.ok()["warnings"], "may still arrive");
     assert_eq!(each(&scene.changes().await, "status"), ["applied", "unknown", "applied"]);
     scene.proxy.deliver().await;

@@ -5,13 +5,10 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use super::{
-    KIND,
-    record::{Record, Sign, Step},
-};
+use super::record::{Record, Sign, Step};
 use crate::{
     calendar::{Calendars, Feed, SERVICES},
-    changes::{self, Actor, Change, Entry, Outcome, Status},
+    changes::{self, Actor, Change, Entry, Outcome, Status, Target, TargetKind},
     db::{Lease, Topic, sql},
     error::{Error, Kind, Result},
     sources::{
@@ -50,8 +47,8 @@ enum Progress {
     Lost(Error),
 }
 
-fn target(feed: &Feed) -> String {
-    format!("{KIND}:{}", feed.id)
+fn target(feed: &Feed) -> Target {
+    TargetKind::Event.with_key(feed.id)
 }
 
 fn conflict() -> Error {
@@ -233,7 +230,7 @@ impl Calendars {
 
     /// Looks at the server to learn what became of a change whose outcome is open. An error means that it would not say.
     pub async fn settle(&self, change: &Change) -> Result<()> {
-        let id = change.target().and_then(|(_, key)| key.parse::<i64>().ok()).unwrap_or_default();
+        let id = change.key().parse::<i64>().unwrap_or_default();
         let Some(feed) = self.current_roster().await?.by_id.get(&id).cloned() else { return Ok(()) };
         // Whoever holds the lease may be sending this very change.
         let Some(lease) = Lease::take(&self.db, &feed.lease_name(), Duration::ZERO).await? else { return Ok(()) };

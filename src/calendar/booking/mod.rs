@@ -23,13 +23,10 @@ use serde::Deserialize;
 
 use super::{Calendar, Feed};
 use crate::{
-    changes::{self, Actor, Change, Preview, Status},
+    changes::{self, Actor, Change, Preview, Status, TargetKind},
     error::{Kind, Result},
     ical::write::Fields,
 };
-
-/// The kind of a change's target. Its key is the feed's id.
-pub const KIND: &str = "event";
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -72,7 +69,7 @@ pub enum Request<'a> {
 impl Calendar {
     /// The feed that a change was made to, if the viewer can read it.
     fn feed_of(&self, change: &Change) -> Option<Arc<Feed>> {
-        let id: i64 = change.target().filter(|(kind, _)| *kind == KIND)?.1.parse().ok()?;
+        let id: i64 = change.key().parse().ok().filter(|_| change.kind() == Some(TargetKind::Event))?;
         self.feeds.iter().find(|feed| feed.id == id).cloned()
     }
 

@@ -1,0 +1,34 @@
+//! What a change changed. It is stored as its kind and its key, such as `task:7`.
+
+use std::fmt::{self, Display};
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum TargetKind {
+    /// Its key is the ids of the tasks, with commas between.
+    Task,
+    /// Its key is the id of the event's feed.
+    Event,
+    /// Its key is the page's id, or a name for a page that does not exist yet.
+    Page,
+    /// Its key is the person's email.
+    Profile,
+}
+
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub kind: TargetKind,
+    pub key: String,
+}
+
+impl TargetKind {
+    pub fn with_key(self, key: impl Display) -> Target {
+        Target { kind: self, key: key.to_string() }
+    }
+}
+
+impl Display for Target {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}:{}", self.kind, self.key)
+    }
+}
