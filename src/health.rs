@@ -107,7 +107,10 @@ pub async fn jobs(services: &Services, viewer: &Viewer) -> Option<Check> {
     }
     if let Some(first) = late.first() {
         let since = time::recorded(first.due_at, &viewer.zone);
-        lines.push(format!("{} late, the first since {since}, as when no daemon is running", late.len()));
+        lines.push(format!(
+            "{} late, the first since {since}, as when a server hangs or no daemon is running",
+            late.len()
+        ));
     }
     let state = if failing.iter().any(|job| job.failures >= LASTING_FAILURES) { Verdict::Failed } else { Verdict::Ok };
     (!lines.is_empty()).then(|| Check { name: "jobs".to_owned(), state, detail: lines.join("; ") })

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Calendar, Calendars, Feed, FeedReport};
+use super::{Calendar, Calendars, Feed, FeedReport, state};
 use crate::{
     config,
     db::{Db, Topic, sql},
     error::{Error, Kind, Result},
+    jobs::{self, JobKind},
     sources::fetch,
     text,
     vault::Sealed,
@@ -242,6 +243,7 @@ impl Calendar {
 
         let mut tx = store.db.write("people").await?;
         sql("UPDATE calendars SET source = $2 WHERE id = $1").bind(id).bind(&sealed).run(&mut tx).await?;
+        jobs::hasten(&mut tx, JobKind::Settle, &feed.party().owner).await?;
         tx.touch(Topic::Access).await?;
         tx.commit().await?;
         store.jobs.wake();
@@ -255,7 +257,13 @@ impl Calendar {
     pub async fn remove(&self, name: &str) -> Result<FeedReport> {
         self.own_email()?;
         let feed = self.added_as(name)?;
-        let report = self.report_added(feed).await?;
+        let mut report = self.report_added(feed).await?;
+        let states = self.store.states(None).await?;
+        for calendar in self.store.current_roster().await?.calendars_in(feed) {
+            let advice =
+                |doubt: String| format!("{doubt}; that can no longer be put right here, so check it on its server");
+            report.warnings.extend(state::doubt(&calendar, &states).map(advice));
+        }
         self.store.remove_personal(feed.id).await.map(|()| report)
     }
 }

@@ -212,14 +212,10 @@ impl Calendar {
                 }
             })
         };
-        let doubt = |feed: &Arc<Feed>| {
-            let (name, change) = (feed.name(), states.of(feed)?.change_in_doubt?);
-            Some(format!("change {change} to feed {name:?} may be half made, so an event may be missing or show twice"))
-        };
         match feeds {
             [] if self.viewer.person.is_some() => vec![super::NONE_OF_YOUR_OWN.to_owned()],
             [] => vec![super::NOT_CONFIGURED.to_owned()],
-            feeds => feeds.iter().flat_map(|feed| [line(feed), doubt(feed)]).flatten().collect(),
+            feeds => feeds.iter().flat_map(|feed| [line(feed), doubt(feed, states)]).flatten().collect(),
         }
     }
 
@@ -266,6 +262,11 @@ impl State {
             _ => self.next_at.max(self.hold_until),
         }
     }
+}
+
+pub(super) fn doubt(feed: &Feed, states: &States) -> Option<String> {
+    let (name, change) = (feed.name(), states.of(feed)?.change_in_doubt?);
+    Some(format!("change {change} to feed {name:?} may be half made, so an event may be missing or show twice"))
 }
 
 pub(super) fn health(feed: &Feed, states: &States) -> Health {

@@ -203,7 +203,7 @@ pub async fn already_made(db: &Db, actor: &Actor) -> Result<Option<Change>> {
 /// The last attempt at this very call, if its caller was left in doubt and it may have taken effect.
 pub async fn same_call_in_doubt(db: &Db, actor: &Actor) -> Result<Option<Change>> {
     let same_call = select().push("AND actor = $?", &actor.name).push("AND untold = $?", &actor.request);
-    let recent = "AND inverse IS NOT NULL AND made_at > $? ORDER BY id DESC LIMIT 1";
+    let recent = "AND status <> 'failed' AND made_at > $? ORDER BY id DESC LIMIT 1";
     same_call.push(recent, now_millis() - RETRY_MILLIS).optional(db).await
 }
 

@@ -101,6 +101,12 @@ pub async fn cancel(on: impl Into<On<'_>>, kind: JobKind, subject: impl ToString
     cancel.bind(<&str>::from(kind)).bind(subject.to_string()).run(on).await.map(drop)
 }
 
+/// Makes an owner's jobs of one kind due now, for when what made them fail may have been put right.
+pub async fn hasten(on: impl Into<On<'_>>, kind: JobKind, owner: &str) -> Result<()> {
+    let hasten = sql("UPDATE jobs SET due_at = $3, failures = 0, round = round + 1 WHERE kind = $1 AND owner = $2");
+    hasten.bind_all([kind.into(), owner]).bind(now_millis()).run(on).await.map(drop)
+}
+
 /// One process's side of the jobs.
 pub struct Jobs {
     db: Db,

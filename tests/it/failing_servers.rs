@@ -236,6 +236,49 @@ async fn a_half_that_somebody_has_edited_is_kept_with_a_warning() {
 }
 
 #[tokio::test]
+async fn half_an_undo_of_a_division_is_finished_after_another_edit() {
+    let scene = half_divided(Fault::Blackout).await;
+    divide(&scene).await.ok();
+    scene.hers.state().faults = vec![Fault::None, Fault::Unavailable];
+    scene.ada.call("undo", json!({})).await.refused(502, "safe to repeat");
+    retitle(&scene, "Old", "Edited");
+    scene.home.set_clock(&scene.bo, 60).await;
+    scene.until_outcomes_are(&["applied", "applied"]).await;
+    assert_eq!(titles(&scene).await, ["Edited"; 6].join(" "));
+}
+
+#[tokio::test]
+async fn a_retry_moves_no_event_twice_that_somebody_has_edited_since() {
+    for is_settled_before_the_edit in [false, true] {
+        let scene = Scene::new().await;
+        let uid = create(&scene.ada, wish()).await["uid"].take();
+        let put_off = async || update(&scene.ada, &uid, json!({ "start": "an hour later" })).await;
+        scene.hers.state().faults = vec![Fault::Blackout];
+        put_off().await.refused(502, "safe to repeat");
+        scene.hers.state().is_dark = false;
+        if is_settled_before_the_edit {
+            scene.ada.get("/changes").await.ok();
+        }
+        retitle(&scene, "Dentist", "Edited");
+        scene.ada.get("/changes").await.ok();
+        scene.ada.call("refresh_feeds", json!({})).await.ok();
+        put_off().await.refused(409, "may have taken effect");
+        assert_eq!(agenda(&scene.ada).await, ["01-05T11:00 Edited"]);
+        put_off().await.ok();
+    }
+}
+
+#[tokio::test]
+async fn a_new_password_settles_a_write_at_once_and_a_removal_warns_of_one() {
+    let scene = half_divided(Fault::Unavailable).await;
+    scene.ada.send("PATCH", "/me/calendars/dav", json!({ "password": PASSWORD })).await.ok();
+    scene.until_outcomes_are(&["applied"]).await;
+
+    let scene = half_divided(Fault::Unavailable).await;
+    has(&scene.ada.send("DELETE", "/me/calendars/dav", json!({})).await.ok()["warnings"], "check it on its server");
+}
+
+#[tokio::test]
 async fn under_random_faults_a_division_is_made_once_or_not_at_all_and_the_log_says_which() {
     const FAULTS: [Fault; 6] =
         [Fault::None, Fault::None, Fault::Dropped, Fault::Blackout, Fault::Unavailable, Fault::Refused];

@@ -84,6 +84,7 @@ impl Visit<'_> {
                 Err(error) => return Progress::Refused(error),
             }
         }
+        let is_alone = steps.len() == 1;
         for index in 0..steps.len() {
             let step = &mut steps[index];
             if attempt != Attempt::First {
@@ -98,11 +99,13 @@ impl Visit<'_> {
                         return Progress::Refused(Kind::Upstream.error("it never arrived"));
                     }
                     Sign::NotYet => {}
-                    Sign::Different if index == 0 => {
+                    Sign::Different if is_alone => {
                         return Progress::Lost(Kind::Conflict.error("the event has changed since"));
                     }
-                    // Somebody has written after this step or in its place. The earlier ones must not stand alone.
+                    // Somebody has written after this step or in its place. Neither half may stand without the other.
                     Sign::Different if step.shows_through(current.as_ref(), self.feed) => continue,
+                    // They have deleted the old part, so the new one doubles nothing.
+                    Sign::Different if index > 0 && current.is_none() => continue,
                     Sign::Different => return self.take_back(&steps[..index], conflict()).await,
                 }
             }
@@ -164,7 +167,9 @@ impl Visit<'_> {
         for step in done.iter().rev() {
             let current = self.seen.get(&step.name).cloned().flatten();
             if !step.left(current.as_ref()) {
-                return Progress::Open(half_made("that part has been edited since, so it is kept"));
+                return Progress::Open(half_made(
+                    "that part has been edited since, so it is kept; delete it if it is not wanted",
+                ));
             }
             if let Err(error) = self.send(&mut step.reversed(current, self.feed), Attempt::First).await {
                 return Progress::Open(half_made(&error.message).retry_after(error.retry_after));
@@ -233,7 +238,9 @@ impl Calendars {
         let id = change.key().parse::<i64>().unwrap_or_default();
         let Some(feed) = self.current_roster().await?.by_id.get(&id).cloned() else { return Ok(()) };
         // Whoever holds the lease may be sending this very change.
-        let Some(lease) = Lease::take(&self.db, &feed.lease_name(), Duration::ZERO).await? else { return Ok(()) };
+        let lease = Lease::take(&self.db, &feed.lease_name(), Duration::ZERO).await?.ok_or_else(|| {
+            Kind::Conflict.error(format!("its calendar is busy, so change {} may or may not have happened", change.id))
+        })?;
         let change = changes::get(&self.db, change.id).await?;
         if !change.is_open() {
             return Ok(());

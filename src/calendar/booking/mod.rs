@@ -164,19 +164,29 @@ impl Calendar {
         let lease = store.lease_for_writing(&feed).await?;
         // It may have been settled while we waited, and another retry may have been told so.
         let change = changes::get(&store.db, change.id).await?;
-        let Ok(mut record) = change.inverse::<Record>(&store.db).await else { return Ok(None) };
-        let stands = match change.status {
-            Status::Failed => false,
-            Status::Applied => change.undone_by.is_none() && store.still_stands(&feed, &record).await?,
-            Status::Pending | Status::Unknown => {
-                store.deliver_again(&feed, &lease, &change, &mut record).await.map(|()| true)?
-            }
-        };
+        let is_void = change.status == Status::Failed || change.undone_by.is_some();
+        let mut standing = None;
+        if change.is_open() {
+            let mut record = change.inverse(&store.db).await?;
+            store.deliver_again(&feed, &lease, &change, &mut record).await?;
+            standing = Some(record);
+        } else if change.status == Status::Applied && !is_void {
+            let record = change.inverse(&store.db).await?;
+            standing = store.still_stands(&feed, &record).await?.then_some(record);
+        }
         changes::mark_told(&store.db, actor, change.id).await?;
         lease.release().await;
-        if !stands {
+        if is_void {
             return Ok(None);
         }
+        // To make it again could move an event twice. Now that the caller knows, a further call is a new one.
+        let mut record = standing.ok_or_else(|| {
+            Kind::Conflict.error(format!(
+                "the same call may have taken effect as change {}, and the event has changed since, so nothing was \
+                 written; look at it, and repeat the call if it still applies",
+                change.id
+            ))
+        })?;
         actor.needs_no_entry();
         record.warnings.push("the same call got no answer earlier; it has now taken effect, once".to_owned());
         Ok(Some((feed, record, change.id)))

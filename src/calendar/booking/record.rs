@@ -76,11 +76,11 @@ impl Step {
         }
     }
 
-    /// Whether this step took effect before somebody else made `current` of it. It is the second of two, so it moves the
-    /// end of a series, and it did if the series now ends nearer to its new end than to its old one.
+    /// Whether this step took effect before somebody else made `current` of it. It is one of two, so it moves the end
+    /// of a series, and it did if the series now ends nearer to its new end than to its old one.
     pub fn shows_through(&self, current: Option<&Object>, feed: &Feed) -> bool {
         const MOST_FOLLOWED: usize = 20_000;
-        let Some(current) = current else { return true };
+        let Some(current) = current else { return false };
         let setting = Setting {
             feed_zone: feed.settings.timezone.clone(),
             zone: TimeZone::UTC,
