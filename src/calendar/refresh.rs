@@ -15,9 +15,6 @@ use crate::{
     time::{DAY, now_millis},
 };
 
-/// The most that a server's `Retry-After` is obeyed for.
-const LONGEST_HOLD: Duration = Duration::from_secs(DAY.unsigned_abs());
-
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Urge {
     IfDue,
@@ -147,7 +144,7 @@ impl Calendars {
         let ceiling = interval.max(Duration::from_secs(3600).min(interval * 12));
         let wait =
             net::backoff(interval.min(Duration::from_secs(30)), failures.try_into().unwrap_or(u32::MAX), ceiling);
-        let asked = error.retry_after.unwrap_or_default().min(LONGEST_HOLD);
+        let asked = error.retry_after.unwrap_or_default().min(net::LONGEST_ASKED_WAIT);
         let [next_at, hold_until] = [wait.max(asked), asked].map(|wait| now_millis() + wait.as_millis() as i64);
         let hint = if error.kind == Kind::Upstream && !asked.is_zero() { "; it asked us to wait" } else { "" };
         let failed = "INSERT INTO feeds (id, source, attempted_at, next_at, hold_until, failures, error, name)
@@ -166,7 +163,7 @@ impl Calendars {
 
     /// Leaves the feed's server alone for as long as it has asked, in answer to something other than a refresh.
     pub(super) async fn hold_off(&self, feed: &Feed, wait: Duration) -> Result<()> {
-        let until = now_millis() + wait.min(LONGEST_HOLD).as_millis() as i64;
+        let until = now_millis() + wait.min(net::LONGEST_ASKED_WAIT).as_millis() as i64;
         let mut tx = self.db.write(&feed.id.to_string()).await?;
         sql("UPDATE feeds SET hold_until = $2 WHERE id = $1").bind_all([feed.id, until]).run(&mut tx).await?;
         tx.touch(Topic::Feeds).await?;

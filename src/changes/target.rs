@@ -17,8 +17,8 @@ pub enum TargetKind {
 
 #[derive(Clone, Debug)]
 pub struct Target {
-    pub kind: TargetKind,
-    pub key: String,
+    kind: TargetKind,
+    key: String,
 }
 
 impl TargetKind {

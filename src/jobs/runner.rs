@@ -20,7 +20,7 @@ use crate::{
     db::{Lease, sql},
     error::{Error, Result},
     net,
-    time::{DAY, now_millis},
+    time::now_millis,
 };
 
 /// How often the runner looks for jobs that other processes have queued.
@@ -29,9 +29,6 @@ const POLL: Duration = Duration::from_secs(1);
 /// The waits after a job has failed double from the first to the longest.
 const FIRST_WAIT: Duration = Duration::from_secs(2);
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
-
-/// The most that a server's `Retry-After` is obeyed for.
-const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(DAY.unsigned_abs());
 
 /// What is to become of a job that has run.
 pub enum Next {
@@ -156,7 +153,7 @@ impl Jobs {
             Err(error) => {
                 tracing::warn!(kind, subject = job.subject, %error, "a job failed");
                 let usual = net::backoff(FIRST_WAIT, job.failures.try_into().unwrap_or(u32::MAX), longest_wait);
-                let asked = error.retry_after.unwrap_or_default().min(LONGEST_ASKED_WAIT);
+                let asked = error.retry_after.unwrap_or_default().min(net::LONGEST_ASKED_WAIT);
                 (Some(usual.max(asked)), job.failures + 1, Some(error.message))
             }
         };

@@ -90,6 +90,9 @@ pub fn as_asked(error: &Error, planned: Option<Duration>, longest: Duration) -> 
     planned.map(|planned| error.retry_after.unwrap_or(planned)).filter(|wait| *wait <= longest)
 }
 
+/// The most that a schedule obeys a server's `Retry-After` for.
+pub const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(24 * 3600);
+
 /// For a schedule, which outlives any one loop. The wait before try number `attempt + 1`: doubling from `first` up to `ceiling`, less up to a quarter at random.
 pub fn backoff(first: Duration, attempt: u32, ceiling: Duration) -> Duration {
     first.saturating_mul(1 << attempt.min(20)).min(ceiling).mul_f64(1.0 - fastrand::f64() / 4.0)

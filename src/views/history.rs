@@ -48,7 +48,7 @@ impl History<'_> {
             Some(TargetKind::Task) => views.tasks.may_see(change).await,
             Some(TargetKind::Event) => Ok(is_own || views.calendar.may_see(change)),
             // All services are one DocMost account.
-            Some(TargetKind::Page) if is_service && people::email_of(&change.actor).is_none() => Ok(true),
+            Some(TargetKind::Page) if is_service && self.is_ours(change) => Ok(true),
             Some(TargetKind::Page) if is_own && wiki::is_unborn(change.key()) => Ok(true),
             Some(TargetKind::Page) => {
                 // What a page said before it was moved here is not for its new readers.
@@ -60,7 +60,7 @@ impl History<'_> {
                 Ok(may_have_seen
                     && self.may_open(Place::Page(change.key().to_owned()), verdicts).await.unwrap_or(is_own))
             }
-            Some(TargetKind::Profile) | None => Ok(is_own || is_service && people::email_of(&change.actor).is_none()),
+            Some(TargetKind::Profile) | None => Ok(self.is_ours(change)),
         }
     }
 

@@ -88,7 +88,7 @@ pub fn resolve(text: &str, now: &ZonedDateTime) -> Result<When, String> {
 
 /// The same where the past is as likely as the future. A date without a year is the nearest one.
 pub fn resolve_nearest(text: &str, now: &ZonedDateTime) -> Result<When, String> {
-    resolve_leaning(text, now, Lean::Around(now.date()))
+    resolve_near(text, now.date(), now)
 }
 
 /// The same, where a date without a year or a month is the one nearest to `day`.
