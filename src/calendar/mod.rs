@@ -169,6 +169,11 @@ impl CalendarView {
         self.named("feed", name).is_ok_and(|feed| feed.is_shared())
     }
 
+    /// The names of the calendars that somebody set up and that not every caller may read.
+    pub fn private_names(&self) -> impl Iterator<Item = &str> {
+        self.feeds.iter().filter(|feed| !feed.is_shared() && !feed.is_kept_here()).map(|feed| feed.name())
+    }
+
     fn named(&self, field: &str, name: &str) -> Result<Arc<Feed>> {
         let exact = self.feeds.iter().find(|feed| feed.name() == name);
         let found = exact.or_else(|| self.feeds.iter().find(|feed| feed.name().eq_ignore_ascii_case(name)));

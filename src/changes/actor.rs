@@ -1,6 +1,9 @@
 //! Writing to the change log, on behalf of one call.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{
+    Arc, Mutex, PoisonError,
+    atomic::{AtomicBool, Ordering},
+};
 
 use url::Url;
 
@@ -53,6 +56,20 @@ impl NewChange {
     }
 }
 
+/// The ids of the changes that a call has logged, whatever it then answers.
+#[derive(Clone, Debug, Default)]
+pub struct Receipts(Arc<Mutex<Vec<i64>>>);
+
+impl Receipts {
+    fn add(&self, id: i64) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(id);
+    }
+
+    pub fn ids(&self) -> Vec<i64> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
 /// Who is making one call.
 pub struct Actor {
     pub name: String,
@@ -63,6 +80,7 @@ pub struct Actor {
     /// The change that this call reverses.
     undoing: Option<i64>,
     recorded: AtomicBool,
+    receipts: Option<Receipts>,
 }
 
 impl Actor {
@@ -74,12 +92,17 @@ impl Actor {
             request: String::new(),
             undoing: None,
             recorded: AtomicBool::new(false),
+            receipts: None,
         }
     }
 
     /// `request` is a hash of the tool and its arguments.
     pub fn asking(self, request: String) -> Self {
         Self { request, ..self }
+    }
+
+    pub fn handing_out(self, receipts: Option<Receipts>) -> Self {
+        Self { receipts, ..self }
     }
 
     /// The same actor, whose next entry marks `change` as undone once it is applied. That entry stands for this call.
@@ -90,7 +113,7 @@ impl Actor {
     /// The same actor, for a call that its arguments alone do not tell from others. Its entry stands for this call.
     pub fn asking_instead(&self, request: String) -> Self {
         self.needs_no_entry();
-        Self::new(&self.name, self.surface, &self.tool).asking(request)
+        Self::new(&self.name, self.surface, &self.tool).asking(request).handing_out(self.receipts.clone())
     }
 
     /// The change that this call reverses.
@@ -154,6 +177,7 @@ impl Actor {
         let logged = News::new(Thing::Change, Verb::Created, id).of([&self.name]);
         news::publish(tx, entry.news.into_iter().chain([logged]).map(|news| news.caused_by(id)).collect()).await?;
         self.needs_no_entry();
+        self.receipts.iter().for_each(|receipts| receipts.add(id));
         Ok(id)
     }
 }

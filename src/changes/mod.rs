@@ -5,14 +5,16 @@
 mod actor;
 mod outcome;
 mod preview;
+mod reach;
 mod remote;
 mod target;
 
 use std::time::Duration;
 
-pub use actor::{Actor, NewChange};
+pub use actor::{Actor, NewChange, Receipts};
 pub use outcome::{look_again_soon, mark_told};
 pub use preview::{Conflict, Obstacle, Preview};
+pub use reach::{Reach, Readers};
 pub use remote::{Finding, Lock, Look, Remote, settle};
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::Reach;
 use crate::text;
 
 /// The most of a diff that is shown. It fits in a result that a model reads.
@@ -28,6 +29,8 @@ pub struct Preview {
     /// Whether mail would go out because of it.
     #[serde(skip)]
     pub sends_mail: bool,
+    #[serde(skip)]
+    pub reach: Reach,
     /// A hash of the lines that the whole diff adds and removes.
     #[serde(skip)]
     changed_lines: String,
@@ -81,6 +84,10 @@ impl Preview {
             diff.truncate(diff.floor_char_boundary(DIFF_BYTES));
         }
         Self { diff: Some(diff), ..self }
+    }
+
+    pub fn reaching(self, reach: Reach) -> Self {
+        Self { reach, ..self }
     }
 
     pub fn pin(mut self, argument: &str, value: impl Into<Value>) -> Self {

@@ -42,6 +42,13 @@ pub struct Space {
     pub description: Option<String>,
 }
 
+impl Space {
+    /// What people call it.
+    pub fn label(&self) -> String {
+        self.name.clone().unwrap_or_else(|| self.slug.clone())
+    }
+}
+
 /// A user, or in a space's members also a group.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -52,6 +59,11 @@ pub struct User {
     #[serde(default)]
     pub email: String,
     pub name: Option<String>,
+    /// In a space's members, `user` or `group`.
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    /// Set on the group that has every member of the workspace.
+    pub is_default: Option<bool>,
 }
 
 /// The id or slug id in a page's id, slug or address.

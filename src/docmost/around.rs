@@ -100,6 +100,19 @@ impl Client {
         self.list("spaces/members", json!({ "spaceId": space_id }), cursor).await
     }
 
+    pub async fn group_members(&self, group_id: &str, cursor: Option<&str>) -> Result<Listed<User>> {
+        self.list("groups/members", json!({ "groupId": group_id }), cursor).await
+    }
+
+    /// Whether a public link shows the page, be it its own or that of a page above it.
+    pub async fn is_shared_publicly(&self, id: &str) -> Result<bool> {
+        match self.call::<Value>("shares/for-page", json!({ "pageId": id }), Attempts::Three).await {
+            // An older DocMost has no such links.
+            Err(error) if error.kind == Kind::Unavailable => Ok(false),
+            share => Ok(share?["id"].is_string()),
+        }
+    }
+
     pub async fn members(&self, cursor: Option<&str>) -> Result<Listed<User>> {
         self.list("workspace/members", json!({}), cursor).await
     }

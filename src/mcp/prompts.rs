@@ -26,7 +26,8 @@ static TEMPLATES: [Template; 3] = [
         tool: "get_briefing",
         argument: ("day", "A date or a phrase such as tomorrow", Some("today")),
         text: "Call get_briefing for the day {}. Brief me in a few lines: the events in order, any clashes, what is \
-               due or overdue, and wiki pages worth reading first. Tell me of any warnings.",
+               due or overdue, the tasks for its meetings, and wiki pages worth reading first. Tell me of any \
+               warnings.",
     },
     Template {
         name: "meeting_prep",

@@ -145,6 +145,15 @@ impl Viewer {
         self.person.as_ref().map(|person| person.email.as_str())
     }
 
+    /// Tells a model who is asking. A name is its owner's own text, so it stands in quotes.
+    pub fn introduction(&self) -> String {
+        let who = match &self.person {
+            Some(person) => format!("The user is {:?}, {}.", person.profile.name, person.email),
+            None => "The user is not known by name, so `me` means nobody.".to_owned(),
+        };
+        format!("{who} The user's time zone is {}.", time::zone_name(&self.zone))
+    }
+
     pub fn hours(&self) -> Hours {
         self.person.as_ref().map(|person| person.profile.hours.clone()).unwrap_or_default()
     }

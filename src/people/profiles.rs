@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{People, Person, Profile, ProfileEdit, caller_name, commit, profile, unknown};
 use crate::{
-    changes::{Actor, Change, Inverse, NewChange, Preview, TargetKind},
+    changes::{Actor, Change, Inverse, NewChange, Preview, Reach, Readers, TargetKind},
     db::sql,
     error::{Error, Kind, Result},
     news::{News, Thing, Verb},
@@ -94,7 +94,8 @@ impl People {
         let versions = self.plan(person.profile.clone(), request).await?;
         let [before, after] = self.texts(&versions);
         let summary = format!("Update your profile{}", self.differences(&versions));
-        Ok(Preview::new(summary, Some(&person.profile.name)).with_diff(&before, &after))
+        let reach = Reach::to("your profile", Readers::Everyone).with_cautions(["It changes your profile.".to_owned()]);
+        Ok(Preview::new(summary, Some(&person.profile.name)).with_diff(&before, &after).reaching(reach))
     }
 
     /// Gives the id of the change, unless nothing changed.

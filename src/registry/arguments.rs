@@ -123,6 +123,7 @@ fn check(property: &Value, value: &Value, is_secret: bool) -> Result<(), String>
             _ => expected("a whole number"),
         },
         (Some("boolean"), _) if !value.is_boolean() => expected("true or false"),
+        (Some("object"), _) if !value.is_object() => expected("a JSON object"),
         (Some("array"), Value::Array(items)) if items.len() <= 100 => {
             items.iter().try_for_each(|item| check(&property["items"], item, is_secret))
         }

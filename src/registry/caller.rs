@@ -2,6 +2,7 @@
 
 use crate::{
     access::{OWNER, Scope},
+    changes::Receipts,
     db::Moment,
     people,
 };
@@ -14,11 +15,12 @@ pub struct Caller {
     pub scope: Scope,
     /// The one in which their request was let in. The request's first call goes on in it.
     pub(super) moment: Moment,
+    pub(super) receipts: Option<Receipts>,
 }
 
 impl Caller {
     pub fn new(name: String, surface: &'static str, scope: Scope) -> Self {
-        Self { name, surface, scope, moment: Moment::default() }
+        Self { name, surface, scope, moment: Moment::default(), receipts: None }
     }
 
     pub fn owner(surface: &'static str) -> Self {
@@ -37,6 +39,11 @@ impl Caller {
     /// The same caller, for calls that come later than the request that let them in.
     pub fn lasting(&self, surface: &'static str) -> Self {
         Self::new(self.name.clone(), surface, self.scope)
+    }
+
+    /// The same caller, who learns of each change that their calls log.
+    pub fn collecting(&self, receipts: &Receipts) -> Self {
+        Self { receipts: Some(receipts.clone()), ..self.clone() }
     }
 
     pub fn is_person(&self) -> bool {

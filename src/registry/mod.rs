@@ -208,7 +208,8 @@ impl Registry {
         let request = text::digest(format!("{} {arguments}", operation.name));
         // A write may have waited for another, so the moment of its request is past.
         caller.moment.hand_on();
-        let context = self.context(caller, Actor::new(&caller.name, caller.surface, tool).asking(request)).await?;
+        let actor = Actor::new(&caller.name, caller.surface, tool).asking(request).handing_out(caller.receipts.clone());
+        let context = self.context(caller, actor).await?;
         let (services, actor) = (self.services.clone(), context.actor.clone());
         let running = function(context, arguments);
         let call = async move {

@@ -3,6 +3,7 @@
 mod export;
 mod habit;
 mod inverse;
+mod reach;
 mod task;
 mod write;
 
@@ -53,7 +54,9 @@ pub struct Filter {
     pub area: Option<String>,
     /// Due before this instant, where dates are read in this zone.
     pub due_before: Option<(i64, TimeZone)>,
-    pub event_uid: Option<String>,
+    /// Linked to any of these events, or to any or none when empty.
+    pub event_uids: Vec<String>,
+    pub undated_only: bool,
     pub query: Option<String>,
     pub habits_only: bool,
     pub whose: Whose,
@@ -70,11 +73,14 @@ pub struct Listing {
     pub next_cursor: Option<String>,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct Area {
     name: String,
     open: i64,
     total: i64,
+    /// Set where all its tasks are private.
+    private: Option<bool>,
 }
 
 /// Fills the columns that rows from an earlier release lack. It changes no task.
@@ -157,9 +163,15 @@ impl Tasks {
             .push_some("AND completed_at >= $?", filter.completed_after.map(|seconds| seconds * 1000))
             .push_some("AND priority = $?", filter.priority.map(<&str>::from))
             .push_some("AND area = $?", filter.area.as_deref().map(|area| text::fold(area.trim())))
-            .push_some("AND event_uid = $?", filter.event_uid.as_ref())
             .push_some("AND is_habit = $?", filter.habits_only.then_some(true));
         query = self.only(query.push_some("AND creator = $?", filter.creator.as_ref()), &filter.whose);
+        if let Some((first, others)) = filter.event_uids.split_first() {
+            query = query.push("AND event_uid IN ($?", first);
+            query = others.iter().fold(query, |query, uid| query.push(", $?", uid)).then(")");
+        }
+        if filter.undated_only {
+            query = query.then("AND due_at IS NULL AND due_day IS NULL");
+        }
         if let Some([id, slug_id]) = &filter.page_keys {
             query = query.push("AND page_key IN ($?,", id).push("$?)", slug_id);
         }
@@ -216,14 +228,15 @@ impl Tasks {
 
     /// Areas differ only by more than case and accents. Each is named as its first task spells it.
     pub async fn areas(&self) -> Result<Vec<Area>> {
-        let counts = "SELECT tasks.body, counts.open, counts.total FROM tasks JOIN (
-                          SELECT MIN(id) AS first, COUNT(*) AS total,
+        let counts = "SELECT tasks.body, counts.open, counts.total, counts.shared FROM tasks JOIN (
+                          SELECT MIN(id) AS first, COUNT(*) AS total, COUNT(CASE WHEN is_private = 0 THEN 1 END) AS shared,
                                  COUNT(CASE WHEN status IN ('todo', 'in_progress') THEN 1 END) AS open
                           FROM tasks WHERE area IS NOT NULL";
         let counts =
             self.visible(counts).then("GROUP BY area) AS counts ON tasks.id = counts.first ORDER BY tasks.area");
-        let area = |(body, open, total): (String, i64, i64)| {
-            Ok(Area { name: serde_json::from_str::<Record>(&body)?.area.unwrap_or_default(), open, total })
+        let area = |(body, open, total, shared): (String, i64, i64, i64)| {
+            let name = serde_json::from_str::<Record>(&body)?.area.unwrap_or_default();
+            Ok(Area { name, open, total, private: (shared == 0).then_some(true) })
         };
         counts.all(&self.db).await?.into_iter().map(area).collect()
     }

@@ -95,8 +95,8 @@ impl Stored {
 #[serde(default)]
 pub(super) struct Record {
     pub title: String,
-    description: Option<String>,
-    status: Status,
+    pub(super) description: Option<String>,
+    pub(super) status: Status,
     priority: Priority,
     due: Option<When>,
     pub area: Option<String>,
@@ -181,7 +181,7 @@ impl Record {
         Self { created_at: time::now_millis(), created_by: Some(creator.to_owned()), ..Self::default() }
     }
 
-    fn creator_email(&self) -> Option<&str> {
+    pub(super) fn creator_email(&self) -> Option<&str> {
         people::email_of(self.created_by.as_deref()?)
     }
 

@@ -11,11 +11,11 @@ use super::{
     unknown,
 };
 use crate::{
-    changes::{Actor, Change, NewChange, Preview, TargetKind},
+    changes::{Actor, Change, NewChange, Preview, Reach, TargetKind},
     db::{On, insert_rows, sql},
     error::{Error, Result},
     news::{News, Thing, Verb},
-    people,
+    people::{self, Viewer},
     text::{self, quote},
 };
 
@@ -87,10 +87,20 @@ impl TaskChange {
             whose.extend(record.created_by.clone());
             whose.extend(record.assignee.as_deref().map(people::caller_name));
         }
-        let changed =
-            self.fields(zone)?.into_iter().filter(|(_, [before, after])| before != after).map(|(name, _)| name);
         let verb = Verb::between(self.before.as_ref(), self.after.as_ref());
-        Ok(News::new(Thing::Task, verb, id).of(whose).changing(changed))
+        Ok(News::new(Thing::Task, verb, id).of(whose).changing(self.changed_names(zone)?))
+    }
+
+    fn changed_names(&self, zone: &TimeZone) -> Result<Vec<&'static str>> {
+        let changed = self.fields(zone)?.into_iter().filter(|(_, [before, after])| before != after);
+        Ok(changed.map(|(name, _)| name).collect())
+    }
+
+    fn cautions(&self, viewer: &Viewer) -> Result<Vec<String>> {
+        let Some(before) = &self.before else { return Ok(vec![]) };
+        let widening = self.after.as_ref().and_then(|after| before.widening(after));
+        let trespass = before.trespass(self.after.as_ref(), &self.changed_names(&viewer.zone)?, viewer);
+        Ok(widening.into_iter().chain(trespass).collect())
     }
 
     /// The title and the fields that differ, a line for each, before and after.
@@ -167,8 +177,12 @@ impl Tasks {
     pub async fn preview(&self, actor: &Actor, requests: Vec<TaskRequest>) -> Result<(Preview, Vec<Task>)> {
         let (mut summaries, mut titles, mut texts) = (vec![], vec![], [vec![], vec![]]);
         let (mut warnings, mut tasks) = (vec![], vec![]);
+        let mut reach = Reach { noun: if requests.len() == 1 { "this task" } else { "a task" }, ..Reach::wordless() };
         for request in requests {
+            let carries_words = request.carries_words();
             let step = self.plan(actor, request, On::Pool(&self.db)).await?;
+            reach.readers.extend(step.after.as_ref().filter(|_| carries_words).map(Record::readers));
+            reach.cautions.extend(step.cautions(&self.viewer)?);
             tasks.extend(step.after.clone().map(|record| record.show(step.id.unwrap_or(0), &self.viewer.zone, false)));
             warnings.extend(step.warnings.clone());
             summaries.push(step.describe(["Create", "Complete", "Update", "Delete"], &self.viewer.zone)?);
@@ -182,7 +196,7 @@ impl Tasks {
         let [before, after] = texts.map(|lines| lines.join("\n"));
         let mut preview = Preview::new(summaries.join(". "), Some(&titles.join(", ")));
         preview.warnings = warnings;
-        Ok((preview.with_diff(&before, &after), tasks))
+        Ok((preview.with_diff(&before, &after).reaching(reach), tasks))
     }
 
     /// Carries out all the requests or none, as one change. Gives each task as it is, or as it was if it is gone.

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::{
     calendar::{Event, FeedReport, FullEvent, Naming, NearMiss, Slot, Wanted, Which},
-    changes::Preview,
+    changes::{Preview, Reach},
     error::{Error, Result},
     people::{email, is_an_address},
     registry::{Context, to_output},
@@ -97,7 +97,7 @@ pub async fn get(cx: Context, args: Get) -> Result<EventWithTasks> {
         None => Which::Nearest(time::now_millis() / 1000),
     };
     let event = cx.calendar.find("uid", &args.uid, args.feed.as_slice(), which, &cx.zone).await?;
-    let linked = Filter { event_uid: Some(args.uid), ..Filter::default() };
+    let linked = Filter { event_uids: vec![args.uid], ..Filter::default() };
     let tasks = if cx.may_show("list_tasks") { cx.tasks.list(&linked, 50, None, false).await?.tasks } else { vec![] };
     Ok(EventWithTasks { event, tasks })
 }
@@ -254,5 +254,5 @@ pub async fn refresh(cx: Context, args: Refresh) -> Result<Feeds> {
 pub async fn preview_refresh(cx: Context, args: Refresh) -> Result<Preview> {
     let feeds = cx.calendar.reports(args.feed.as_slice(), false).await?;
     let names: Vec<String> = feeds.into_iter().map(|feed| feed.name).collect();
-    Ok(Preview::new(format!("Fetch these feeds now: {}", names.join(", ")), None))
+    Ok(Preview::new(format!("Fetch these feeds now: {}", names.join(", ")), None).reaching(Reach::wordless()))
 }

@@ -145,6 +145,11 @@ pub async fn preview_undo(cx: Context, args: Undo) -> Result<Preview> {
     };
     preview.warnings.extend(warning);
     preview.summary = format!("{}, undoing change {}", preview.summary, change.id);
+    // It writes back what was there, and no words of its caller's.
+    preview.reach.readers.clear();
+    if change.actor != cx.actor.name {
+        preview.reach.cautions.push(format!("It takes back a change by {}.", people::shown_name(&change.actor)));
+    }
     preview.target = Some(change.summary);
     Ok(preview.pin("change_id", change.id))
 }

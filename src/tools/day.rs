@@ -11,13 +11,14 @@ use crate::{
     calendar::{self, AbsentGuest, Clash, Event, Naming, Placed, Which},
     error::Result,
     registry::Context,
-    tasks::Task,
+    tasks::{Filter, Status, Task},
     text,
     time::{self, Origin, Phrase, When, Window},
     wiki::{Found, Wiki},
 };
 
 const MOST_EVENTS: usize = 100;
+const MOST_MEETING_TASKS: usize = 50;
 
 /// Pages are looked for only for a day's first events, since each costs DocMost a few requests.
 const MOST_WITH_PAGES: usize = 12;
@@ -69,7 +70,7 @@ pub async fn today(cx: Context, args: Today) -> Result<Day> {
     Ok(day(&cx, time::now(&zone).date(), &zone).await?.0)
 }
 
-/// Get a day's briefing: events, clashes, due and overdue tasks, and wiki pages related to its events.
+/// Get a day's briefing: events, clashes, due and overdue tasks, and its events' tasks and wiki pages.
 #[derive(Deserialize, JsonSchema)]
 pub struct GetBriefing {
     /// A date or a phrase such as `tomorrow`. Default: today.
@@ -83,6 +84,9 @@ pub struct Briefing {
     #[serde(flatten)]
     day: Day,
     clashes: Vec<Clash>,
+    /// Open tasks with no due date that are linked to the day's events.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    meeting_tasks: Vec<Task>,
     /// Colleagues who are away during a meeting with them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     away: Vec<AbsentGuest>,
@@ -105,6 +109,7 @@ pub async fn briefing(cx: Context, args: GetBriefing) -> Result<Briefing> {
     let (clashes, cuts) = calendar::clashes(&events, &window);
     day.warnings.extend(cuts);
     let away = cx.calendar.absent_guests(&events, &window).await?;
+    let meeting_tasks = meeting_tasks(&cx, &mut day).await?;
     let mut pages: Vec<Related> = vec![];
     let wants_pages = cx.has_wiki() && args.pages != Some(false) && cx.may_show("docmost_search");
     let wiki = wants_pages.then(|| cx.wiki()).transpose().unwrap_or_else(|error| {
@@ -113,7 +118,7 @@ pub async fn briefing(cx: Context, args: GetBriefing) -> Result<Briefing> {
     });
     if let Some(wiki) = wiki {
         let events = &day.events[..day.events.len().min(MOST_WITH_PAGES)];
-        let searches = join_all(events.iter().map(|event| related(&cx, &wiki, event)));
+        let searches = join_all(events.iter().map(|event| related(&cx, &wiki, event, date)));
         // The calendar's part of the answer never waits long for the wiki, or fails with it.
         let searched = tokio::time::timeout(Duration::from_secs(3), searches).await;
         let mut problem = searched.is_err().then(|| "DocMost did not answer in time".to_owned());
@@ -127,28 +132,42 @@ pub async fn briefing(cx: Context, args: GetBriefing) -> Result<Briefing> {
         day.warnings
             .extend(problem.map(|problem| format!("related wiki pages are missing: {}", text::clip(&problem, 200))));
     }
-    Ok(Briefing { day, clashes, away, pages })
+    Ok(Briefing { day, clashes, meeting_tasks, away, pages })
 }
 
-async fn related(cx: &Context, wiki: &Arc<Wiki>, event: &Event) -> Result<Vec<Found>> {
+async fn meeting_tasks(cx: &Context, day: &mut Day) -> Result<Vec<Task>> {
+    if day.events.is_empty() || !cx.may_show("list_tasks") {
+        return Ok(vec![]);
+    }
+    let event_uids = day.events.iter().map(|event| event.uid.clone()).collect();
+    let filter = Filter { statuses: Status::OPEN.to_vec(), event_uids, undated_only: true, ..Filter::default() };
+    let listing = cx.tasks.list(&filter, MOST_MEETING_TASKS, None, false).await?;
+    let cut = "more tasks are linked to these events; `list_tasks` has all";
+    day.warnings.extend(listing.next_cursor.map(|_| cut.to_owned()));
+    Ok(listing.tasks)
+}
+
+async fn related(cx: &Context, wiki: &Arc<Wiki>, event: &Event, date: Date) -> Result<Vec<Found>> {
     let which = Which::Named(Naming::parse("start", event.occurrence_id.as_ref().unwrap_or(&event.start), &cx.zone)?);
     let full = cx.calendar.find("uid", &event.uid, std::slice::from_ref(&event.feed), which, &cx.zone).await;
     let description = full.ok().and_then(|full| full.description);
     let details: Vec<&str> =
         [&description, &event.url, &event.location].into_iter().flatten().map(String::as_str).collect();
-    wiki.related(&event.title, &details.join("\n"), &cx.zone).await
+    wiki.related(&event.title, &details.join("\n"), date, &cx.zone).await
 }
 
-/// Turn a phrase such as `next friday 3pm` or `in 2 hours` into a date or an instant. With no text, give the time now.
+/// Turn an English phrase such as `next friday 3pm` into a date or an instant. With no text, give the time now and
+/// who the user is.
 #[derive(Deserialize, JsonSchema)]
 pub struct Resolve {
     text: Option<String>,
-    /// The day to count from, such as that of some notes. Default: now.
+    /// The day to count from: for a phrase in notes or a comment, their date. Default: now.
     relative_to: Option<String>,
     /// IANA zone. Default: the user's.
     timezone: Option<String>,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct Resolved {
     /// A date when `all_day`, else RFC 3339.
@@ -156,6 +175,14 @@ pub struct Resolved {
     all_day: bool,
     when: String,
     timezone: String,
+    /// With no `text`, the person who asks.
+    user: Option<User>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct User {
+    name: String,
+    email: String,
 }
 
 pub async fn resolve(cx: Context, args: Resolve) -> Result<Resolved> {
@@ -165,7 +192,9 @@ pub async fn resolve(cx: Context, args: Resolve) -> Result<Resolved> {
         None => Origin::Now,
     };
     let when = Phrase { field: "text", text: args.text.as_deref().unwrap_or("now"), zone: &zone }.read(origin)?;
+    let person = cx.viewer.person.as_ref().filter(|_| args.text.is_none());
     Ok(Resolved {
+        user: person.map(|person| User { name: person.profile.name.clone(), email: person.email.clone() }),
         value: when.value(&zone),
         all_day: matches!(when, When::Day(_)),
         when: when.label(&zone),

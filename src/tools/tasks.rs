@@ -118,7 +118,8 @@ pub async fn list(cx: Context, args: List) -> Result<Tasks> {
         priority: args.priority,
         area: args.area,
         due_before,
-        event_uid: args.event_uid,
+        event_uids: Vec::from_iter(args.event_uid),
+        undated_only: false,
         query: args.query,
         habits_only: false,
     };

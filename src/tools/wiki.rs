@@ -10,7 +10,8 @@ use crate::{
     wiki::{self, Found, Mode, NewPage, PageList, PageText, Saved, SpaceList, Trashed},
 };
 
-/// Search the team wiki, the source of truth for facts. Takes a whole question. Read a page before you cite it.
+/// Search the team wiki, the source of truth for facts, with its comments and files. Takes a whole question, in the
+/// wiki's language. Read a page before you cite it.
 #[derive(Deserialize, JsonSchema)]
 pub struct Search {
     query: String,
@@ -47,7 +48,7 @@ pub async fn search(cx: Context, args: Search) -> Result<Results> {
     Ok(Results { results, warnings })
 }
 
-/// Read a wiki page as Markdown. A long page comes with its outline and a cursor. A link with a title such as
+/// Read a wiki page as Markdown, with its newest open comments, which may correct it. A long page comes with its outline and a cursor. A link with a title such as
 /// "drawio:1a2b3c4d" stands for a diagram, file or mention: keep it whole in edits.
 #[derive(Deserialize, JsonSchema)]
 pub struct Get {
@@ -60,7 +61,7 @@ pub struct Get {
 }
 
 pub async fn get(cx: Context, args: Get) -> Result<PageText> {
-    cx.wiki()?.read(&args.page_id, args.section.as_deref(), args.cursor.as_deref()).await
+    cx.wiki()?.read(&args.page_id, args.section.as_deref(), args.cursor.as_deref(), &cx.zone).await
 }
 
 /// List the wiki's spaces.

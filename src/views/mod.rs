@@ -3,10 +3,12 @@
 //! A tool gets a [`Views`] and never the stores or the database, so it cannot forget a check: each view here is
 //! already bound to the caller.
 
+mod audience;
 mod history;
 
 use std::sync::Arc;
 
+pub use audience::{Audience, Origin};
 pub use history::History;
 use jiff::tz::TimeZone;
 

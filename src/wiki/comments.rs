@@ -23,6 +23,10 @@ use crate::{
 /// About this much comment text is in one result. A longer thread goes on in the next.
 const PART_BYTES: usize = 20_000;
 
+/// How many of its comments come with a page, and how much of each.
+const NEWEST_COMMENTS: usize = 5;
+const NEWEST_CHARS: usize = 600;
+
 #[serde_with::skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct Comment {
@@ -71,7 +75,56 @@ pub struct Commented {
     warnings: Vec<String>,
 }
 
-fn content(record: &CommentRecord) -> Node {
+/// A page's comments in threads that are not resolved. One may correct the page.
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize, JsonSchema)]
+pub(super) struct OpenComments {
+    /// How many comments are in threads that are not resolved. `docmost_list_comments` has them all.
+    open_comments: Option<usize>,
+    /// The newest of those, newest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    comments: Vec<OpenComment>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+struct OpenComment {
+    #[serde(flatten)]
+    comment: Comment,
+    /// The first comment of its thread, for a reply.
+    reply_to: Option<String>,
+    /// The text of the page that its thread is about.
+    quote: Option<String>,
+}
+
+impl OpenComments {
+    /// `records` are all of a page's, oldest first.
+    pub(super) fn among(records: &[CommentRecord], zone: &TimeZone) -> Self {
+        let open: Vec<&CommentRecord> = records.iter().filter(|record| !is_resolved(record, records)).collect();
+        let show = |record: &&CommentRecord| {
+            let comment = shown(record, zone);
+            let quote = first_of_thread(record, records).selection.as_deref().and_then(text::non_empty);
+            OpenComment {
+                comment: Comment { content: text::clip(&comment.content, NEWEST_CHARS), ..comment },
+                reply_to: record.parent_comment_id.clone(),
+                quote: quote.map(|quote| text::clip(&quote, NEWEST_CHARS)),
+            }
+        };
+        let comments = open.iter().rev().take(NEWEST_COMMENTS).map(show).collect();
+        Self { open_comments: Some(open.len()).filter(|count| *count > 0), comments }
+    }
+}
+
+fn first_of_thread<'a>(record: &'a CommentRecord, all: &'a [CommentRecord]) -> &'a CommentRecord {
+    record.parent_comment_id.as_ref().and_then(|id| all.iter().find(|first| first.id == *id)).unwrap_or(record)
+}
+
+/// DocMost marks only the first comment of a thread.
+pub(super) fn is_resolved(record: &CommentRecord, all: &[CommentRecord]) -> bool {
+    first_of_thread(record, all).resolved_at.is_some()
+}
+
+pub(super) fn content(record: &CommentRecord) -> Node {
     serde_json::from_value(record.content.clone()).unwrap_or_default()
 }
 
@@ -97,7 +150,7 @@ impl Remark {
 }
 
 impl Wiki {
-    async fn all_comments(&self, page_id: &str) -> Result<Vec<CommentRecord>> {
+    pub(super) async fn all_comments(&self, page_id: &str) -> Result<Vec<CommentRecord>> {
         every(|cursor| async move { self.client.comments(page_id, cursor.as_deref()).await }).await
     }
 
@@ -150,7 +203,7 @@ impl Wiki {
         let (remark, warnings) = self.remark(&page, markdown, reply_to).await?;
         let mut preview = remark.preview(&page);
         preview.warnings.extend(warnings);
-        Ok(preview)
+        Ok(preview.reaching(page.reach("this comment")))
     }
 
     pub async fn comment(
@@ -200,7 +253,9 @@ impl Wiki {
             }
             Ok(None)
         };
-        self.carry_out(actor, lock, summary, Inverse::Comment(remark.clone()), send).await
+        let saved = self.carry_out(actor, lock, summary, Inverse::Comment(remark.clone()), send).await?;
+        self.note_annexes(&page.id).await;
+        Ok(saved)
     }
 
     /// Whether DocMost shows the comment as added or as deleted. A new one gets its id.

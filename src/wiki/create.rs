@@ -11,7 +11,7 @@ use super::{
     version_of,
 };
 use crate::{
-    changes::{Actor, Lock, Preview},
+    changes::{Actor, Lock, Preview, Reach, Readers},
     error::{Kind, Result},
     text::{self, quote},
 };
@@ -41,11 +41,15 @@ impl Wiki {
     pub async fn preview_create(&self, new: NewPage<'_>) -> Result<Preview> {
         let (title, doc, warnings) = self.draft(&new).await?;
         let place = self.place(new.space, new.parent).await?;
+        let reach = match &place.parent {
+            Some(parent) => parent.reach("this page"),
+            None => Reach::to("this page", Readers::OfSpace(place.space_id)),
+        };
         let under = place.parent.map(|parent| format!(", under {}", quote(&parent.title))).unwrap_or_default();
         let summary = format!("Create page {} in the space {}{under}", quote(&title), quote(&place.space_slug));
         let mut preview = Preview::new(summary, Some(&title)).with_diff("", &doc::markdown(&doc.content));
         preview.warnings.extend(warnings);
-        Ok(preview)
+        Ok(preview.reaching(reach))
     }
 
     pub async fn create(&self, actor: &Actor, new: NewPage<'_>) -> Result<Saved> {

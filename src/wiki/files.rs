@@ -59,6 +59,7 @@ pub struct FileContent {
     #[serde(flatten)]
     file: Attachment,
     page_id: String,
+    url: String,
     /// The text of a text file or a PDF.
     content: Option<String>,
     /// An image in base64. Over MCP it comes as image content instead.
@@ -92,34 +93,38 @@ impl Wiki {
         let id = id.ok_or_else(|| Error::field("attachment_id", format!("{} is not a file's id", quote(reference))))?;
         let file = self.client.file(id).await?;
         let page = self.live_page("attachment_id", file.page_id.as_deref().unwrap_or_default()).await?;
-        let (name, is_image) = (quote(&file.file_name), IMAGE_TYPES.contains(&file.mime_type.as_deref().unwrap_or("")));
-        let limit = if is_image { LARGEST_IMAGE } else { LARGEST_FILE };
-        let too_large = || Kind::TooLarge.error(format!("{name} is larger than {limit} bytes; open it in DocMost"));
-        if file.size().is_some_and(|size| size > limit as u64) {
-            return Err(too_large());
-        }
-        let bytes = self.client.download(&file, limit).await?.ok_or_else(too_large)?;
-        let is_pdf = bytes.starts_with(b"%PDF-") || file.mime_type.as_deref() == Some("application/pdf");
-        let mut read = FileContent {
-            file: file.into(),
+        let read = FileContent {
+            url: format!("{}{}", self.client.public_url(), file.path()),
+            file: file.clone().into(),
             page_id: page.id,
             content: None,
             image: None,
             next_cursor: None,
             warnings: vec![],
         };
-        if is_image {
+        if IMAGE_TYPES.contains(&file.mime_type.as_deref().unwrap_or_default()) {
+            let bytes = self.download(&file, LARGEST_IMAGE).await?;
             return Ok(FileContent { image: Some(data_encoding::BASE64.encode(&bytes)), ..read });
         }
-        let whole = if is_pdf {
-            let (text, warnings) = pdf::text(bytes, &name).await?;
-            read.warnings = warnings;
-            text
-        } else {
-            as_text(&bytes, &name)?
-        };
+        let (whole, warnings) = self.text_of(&file).await?;
         let part = part_of(&whole, &text::digest(&whole)[..12], cursor)?;
-        Ok(FileContent { content: Some(part.text.to_owned()), next_cursor: part.next_cursor, ..read })
+        Ok(FileContent { content: Some(part.text.to_owned()), next_cursor: part.next_cursor, warnings, ..read })
+    }
+
+    async fn download(&self, file: &FileRecord, limit: usize) -> Result<Vec<u8>> {
+        let name = quote(&file.file_name);
+        let too_large = || Kind::TooLarge.error(format!("{name} is larger than {limit} bytes; open it in DocMost"));
+        if file.size().is_some_and(|size| size > limit as u64) {
+            return Err(too_large());
+        }
+        self.client.download(file, limit).await?.ok_or_else(too_large)
+    }
+
+    /// The text of a text file or a PDF, and warnings.
+    pub(super) async fn text_of(&self, file: &FileRecord) -> Result<(String, Vec<String>)> {
+        let (bytes, name) = (self.download(file, LARGEST_FILE).await?, quote(&file.file_name));
+        let is_pdf = bytes.starts_with(b"%PDF-") || file.mime_type.as_deref() == Some("application/pdf");
+        if is_pdf { pdf::text(bytes, &name).await } else { Ok((as_text(&bytes, &name)?, vec![])) }
     }
 
     /// Stores a file with a page, and shows it at the page's end. The same file again is neither stored nor shown twice.
@@ -155,6 +160,7 @@ impl Wiki {
         let file = if stored.is_some() { stored } else { self.twin(id, name, bytes).await? };
         let file =
             file.ok_or_else(|| Kind::Conflict.error("the file was stored earlier, and is gone; send it again"))?;
+        self.note_annexes(id).await;
         Ok(Uploaded { file: file.into(), page })
     }
 

@@ -1,6 +1,7 @@
 //! The team's wiki: pages read as Markdown, edited without loss, and found from plain questions.
 
 mod accounts;
+mod annexes;
 mod comments;
 mod create;
 pub mod doc;
@@ -14,8 +15,10 @@ mod moving;
 mod outcome;
 mod parts;
 mod read;
+mod readers;
 mod related;
 mod search;
+mod series;
 mod sighting;
 mod sync;
 mod trash;
@@ -31,8 +34,9 @@ pub use history::{Inquiry, PageChanges};
 use index::Index;
 pub use inverse::texts_of;
 pub use outcome::Saved;
-pub use parts::whole_version;
+pub use parts::{PART_BYTES, partial_version, whole_version};
 pub use read::{PageList, PageText, SpaceList};
+pub use readers::{Membership, Standing};
 pub use search::{Found, Search};
 pub use trash::Trashed;
 pub use write::{Mode, Update};
@@ -71,6 +75,7 @@ struct Page {
     slug_id: String,
     space_id: String,
     space_slug: String,
+    space_name: String,
     parent_id: Option<String>,
     title: String,
     updated_at: String,
@@ -92,12 +97,14 @@ impl TryFrom<docmost::PageRecord> for Page {
     type Error = Error;
 
     fn try_from(page: docmost::PageRecord) -> Result<Self> {
+        let space_name = page.space.as_ref().map(Space::label).unwrap_or_default();
         let (space_id, space_slug) = page.space.map(|space| (space.id, space.slug)).unzip();
         Ok(Self {
             id: page.id,
             slug_id: page.slug_id,
             space_id: page.space_id.or(space_id).unwrap_or_default(),
             space_slug: space_slug.unwrap_or_default(),
+            space_name,
             parent_id: page.parent_page_id,
             title: page.title.unwrap_or_default(),
             updated_at: page.updated_at.unwrap_or_default(),

@@ -8,7 +8,7 @@ use super::{
     read::Place,
 };
 use crate::{
-    changes::{Actor, Lock, Preview},
+    changes::{Actor, Lock, Preview, Reach},
     db::Lease,
     error::{Error, Kind, Result},
     text::quote,
@@ -47,7 +47,8 @@ impl Move {
         };
         let mut preview = Preview::new(summary, Some(&page.title));
         preview.warnings = self.warnings;
-        preview
+        // A parent in the same space can do so too, by its restrictions or its public link.
+        preview.reaching(Reach::wordless().with_cautions(["Moving a page can change who reads it.".to_owned()]))
     }
 }
 

@@ -193,7 +193,7 @@ impl Wiki {
     }
 
     /// The id of the DocMost user that we act as, if DocMost tells it.
-    pub(super) async fn own_id(&self) -> Option<String> {
+    pub async fn own_id(&self) -> Option<String> {
         let id = self.user_id.get_or_try_init(|| async { self.client.account().await.map(|user| user.id) }).await;
         id.ok().filter(|id| !id.is_empty()).cloned()
     }

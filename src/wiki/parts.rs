@@ -3,7 +3,7 @@
 use crate::error::{Error, Kind, Result};
 
 /// The most Markdown in one result.
-const PART_BYTES: usize = 24_000;
+pub const PART_BYTES: usize = 24_000;
 
 /// Ends the version of a read that did not show all it was asked for.
 pub(super) const PARTIAL: &str = "-part";
@@ -13,6 +13,11 @@ pub(super) const SECTIONAL: &str = "-section";
 /// A version without the mark of how much was read.
 pub fn whole_version(version: &str) -> &str {
     version.split_once('-').map_or(version, |(whole, _)| whole)
+}
+
+/// The version for somebody who has not seen all that they would replace.
+pub fn partial_version(version: &str) -> String {
+    format!("{}{PARTIAL}", whole_version(version))
 }
 
 pub(super) struct Part<'a> {

@@ -1,10 +1,12 @@
 //! Reading pages, and walking the tree.
 
+use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
     Page, Wiki,
+    comments::OpenComments,
     doc::{self, Section},
     files::Attachment,
     parts::{PARTIAL, Part, SECTIONAL, part_of},
@@ -53,6 +55,8 @@ struct Surroundings {
     backlinks: Vec<Backlink>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     attachments: Vec<Attachment>,
+    #[serde(flatten)]
+    comments: OpenComments,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -117,16 +121,21 @@ struct PageEntry {
 }
 
 impl Wiki {
-    async fn surroundings(&self, page: &Page, warnings: &mut Vec<String>) -> Surroundings {
+    async fn surroundings(&self, page: &Page, zone: &TimeZone, warnings: &mut Vec<String>) -> Surroundings {
         let above = async {
             let items = if page.parent_id.is_some() { self.client.ancestors(&page.id).await? } else { vec![] };
             Ok(Listed { items, next_cursor: None })
         };
-        let (above, linking, files) = tokio::join!(
+        let (above, linking, files, comments) = tokio::join!(
             patiently(above),
             patiently(self.client.backlinks(&page.id)),
-            patiently(self.client.files(&page.id, None))
+            patiently(self.client.files(&page.id, None)),
+            patiently(self.all_comments(&page.id))
         );
+        let comments = comments.unwrap_or_else(|error| {
+            warnings.push(format!("its comments are missing, and one may correct it: {error}"));
+            vec![]
+        });
         let backlink = |page: PageRecord| Backlink { page_id: page.id, title: page.title.unwrap_or_default() };
         // Most pages have no file, and need not be written out.
         let content = std::cell::LazyCell::new(|| serde_json::to_string(&page.doc).unwrap_or_default());
@@ -135,10 +144,17 @@ impl Wiki {
             path: start_of(above, "parents", warnings).into_iter().map(|it| it.title.unwrap_or_default()).collect(),
             backlinks: start_of(linking, "backlinks", warnings).into_iter().map(backlink).collect(),
             attachments: start_of(files, "attachments", warnings).into_iter().map(attachment).collect(),
+            comments: OpenComments::among(&comments, zone),
         }
     }
 
-    pub async fn read(&self, reference: &str, section: Option<&str>, cursor: Option<&str>) -> Result<PageText> {
+    pub async fn read(
+        &self,
+        reference: &str,
+        section: Option<&str>,
+        cursor: Option<&str>,
+        zone: &TimeZone,
+    ) -> Result<PageText> {
         let page = self.live_page("page_id", reference).await?;
         let named = section.map(|name| Section::named(&page.doc, name)).transpose()?;
         let range = doc::extent(&page.doc, named.as_ref());
@@ -151,8 +167,11 @@ impl Wiki {
         let cut = format!("the outline shows {} of {} headings; `section` takes any", outline.len(), sections.len());
         let mut warnings = Vec::from_iter(is_cut.then_some(cut));
         warnings.extend(self.doubt_about(&page).await?);
-        let surroundings =
-            if cursor.is_none() { self.surroundings(&page, &mut warnings).await } else { Surroundings::default() };
+        let surroundings = if cursor.is_none() {
+            self.surroundings(&page, zone, &mut warnings).await
+        } else {
+            Surroundings::default()
+        };
         let suffix = if next_cursor.is_some() {
             PARTIAL
         } else if section.is_some() {

@@ -2,10 +2,10 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use jiff::tz::TimeZone;
+use jiff::{civil::Date, tz::TimeZone};
 
-use super::{Found, Search, Wiki, doc};
-use crate::{docmost::page_key, error::Result, text};
+use super::{Found, Search, Wiki, doc, seconds, series::Instalment};
+use crate::{docmost::page_key, error::Result, text, time::When};
 
 const MOST_LINKED: usize = 3;
 
@@ -25,25 +25,84 @@ fn is_strong_match(event: &str, page: &str) -> bool {
     shared == shorter && (shared >= 2 || shared == 1 && longer == 1)
 }
 
+/// `updated_at` is the page's.
+fn instalment(title: &str, updated_at: Option<&str>, zone: &TimeZone) -> Option<Instalment> {
+    Instalment::of(title, When::At(updated_at.and_then(seconds).unwrap_or_default()).day(zone))
+}
+
+impl Found {
+    fn instalment(&self, zone: &TimeZone) -> Option<Instalment> {
+        instalment(&self.title, self.updated_at.as_deref(), zone)
+    }
+}
+
 impl Wiki {
-    /// `details` is the event's other text.
-    pub async fn related(self: &Arc<Self>, title: &str, details: &str, zone: &TimeZone) -> Result<Vec<Found>> {
+    /// `details` is the event's other text, and `day` its day.
+    pub async fn related(
+        self: &Arc<Self>,
+        title: &str,
+        details: &str,
+        day: Date,
+        zone: &TimeZone,
+    ) -> Result<Vec<Found>> {
         let links = self.links("").await?;
         let addresses = doc::web_addresses(details).into_iter().filter(|(_, address)| links.is_page(address));
         let mut linked = vec![];
         for (_, address) in addresses.take(MOST_LINKED) {
-            linked.extend(self.readable(page_key(address)).await?.map(|page| self.as_result(page, zone)));
+            let Some(page) = self.readable(page_key(address)).await? else { continue };
+            let page = self.as_result(page, zone);
+            // The description of a series often goes on linking to the notes of its first meeting.
+            linked.extend(self.fitter_notes(&page, day, zone).await?);
+            linked.push(page);
         }
         if !linked.is_empty() || words(title).is_empty() {
             return Ok(linked);
         }
+        let Some(page) = self.namesake(title, day, zone).await? else { return Ok(vec![]) };
+        Ok(vec![self.fitter_notes(&page, day, zone).await?.unwrap_or(page)])
+    }
+
+    /// The found page that has the event's title. Dated notes go before a page without a date.
+    async fn namesake(self: &Arc<Self>, title: &str, day: Date, zone: &TimeZone) -> Result<Option<Found>> {
+        // Without an index, the rest of a series can only be among the results.
+        let limit = if self.index.is_some() { 3 } else { 50 };
         let search =
-            Search { query: title, space: None, parent: None, updated_after: None, limit: 3, by_meaning: false, zone };
+            Search { query: title, space: None, parent: None, updated_after: None, limit, by_meaning: false, zone };
         let mut found = self.search(&search).await?.0;
-        found.retain(|page| is_strong_match(title, &page.title));
-        found.truncate(1);
-        found.iter_mut().for_each(|page| page.passages.clear());
-        Ok(found)
+        found.retain(|page| {
+            is_strong_match(title, &page.title)
+                || page.instalment(zone).is_some_and(|notes| is_strong_match(title, &notes.series))
+        });
+        let is_named_alike = |notes: &Instalment| words(&notes.series) == words(title);
+        let best = found.into_iter().min_by_key(|page| {
+            let notes = page.instalment(zone);
+            (!notes.as_ref().is_some_and(is_named_alike), notes.is_none(), notes.map(|notes| notes.distance(day)))
+        });
+        Ok(best.map(|mut page| {
+            page.passages.clear();
+            page
+        }))
+    }
+
+    /// The notes of the same series as `page` that suit `day` best, unless `page` does.
+    async fn fitter_notes(&self, page: &Found, day: Date, zone: &TimeZone) -> Result<Option<Found>> {
+        let Some((index, own)) = self.index.as_ref().zip(page.instalment(zone)) else { return Ok(None) };
+        let Some(word) = own.series.split(' ').max_by_key(|word| word.len()).filter(|word| !word.is_empty()) else {
+            return Ok(None);
+        };
+        let mut fitter = vec![];
+        for (id, title, updated_at) in index.namesakes(&page.page_id, word).await? {
+            let notes = instalment(&title, Some(&updated_at), zone).filter(|notes| notes.is_of(&own.series));
+            let distance = notes.map(|notes| notes.distance(day)).filter(|distance| *distance < own.distance(day));
+            fitter.extend(distance.map(|distance| (distance, id)));
+        }
+        fitter.sort();
+        for (_, id) in fitter {
+            if let Some(notes) = self.readable(&id).await? {
+                return Ok(Some(self.as_result(notes, zone)));
+            }
+        }
+        Ok(None)
     }
 }
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{
     Page, Wiki,
-    index::{Hit, Index, Passage, Question},
+    index::{Annex, Hit, Index, Question, StoredPassage},
     seconds, shown_time,
 };
 use crate::{
@@ -42,7 +42,7 @@ pub struct Found {
     /// The titles of the pages above it, from the top.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     path: Vec<String>,
-    updated_at: Option<String>,
+    pub(super) updated_at: Option<String>,
     updated_by: Option<String>,
     /// The heading over the best passage.
     section: Option<String>,
@@ -52,6 +52,40 @@ pub struct Found {
     pub(super) passages: Vec<Passage>,
     #[serde(skip)]
     has_parent: bool,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Default, Serialize, JsonSchema)]
+pub struct Passage {
+    /// The heading over it.
+    section: Option<String>,
+    /// A checkbox starts with `[x]` or `[ ]`. It and a table's row have a line each.
+    text: String,
+    /// Where it stands in a comment: these four.
+    comment_id: Option<String>,
+    author: Option<String>,
+    created_at: Option<String>,
+    resolved: Option<bool>,
+    /// Where it stands in a file: these two.
+    attachment_id: Option<String>,
+    name: Option<String>,
+}
+
+impl Passage {
+    fn of(StoredPassage { heading, text, annex }: StoredPassage, zone: &TimeZone) -> Self {
+        let (plain, heading) = (Self { text, ..Self::default() }, text::non_empty(&heading));
+        match annex {
+            None => Self { section: heading, ..plain },
+            Some(Annex::File { id, .. }) => Self { attachment_id: Some(id), name: heading, ..plain },
+            Some(Annex::Comment { id, author, created_at, is_resolved }) => Self {
+                comment_id: Some(id),
+                author,
+                created_at: shown_time(&created_at, zone),
+                resolved: is_resolved.then_some(true),
+                ..plain
+            },
+        }
+    }
 }
 
 pub(super) async fn patiently<T>(step: impl Future<Output = Result<T>>) -> Result<T> {
@@ -81,6 +115,9 @@ impl Wiki {
         let mut warnings = vec![];
         if patiently(self.adopt_news(index, synced_at)).await.is_err() {
             warnings.push("pages that colleagues have just written may be missing".to_owned());
+        }
+        if Self::lacks_annexes(index).await? {
+            warnings.push("the comments and files of some pages are not indexed yet".to_owned());
         }
         if let Some(meaning) = self.meaning.as_ref().filter(|_| search.by_meaning) {
             match meaning.nearness(search.query).await {
@@ -168,6 +205,7 @@ impl Wiki {
         let mut checked: HashSet<String> = live.iter().map(|page| page.id.clone()).collect();
         // What is shown depends on DocMost's answers alone, and not on whether the index could be mended.
         let (mut hits, mut withheld, mut problem) = (vec![], vec![], None);
+        let mut with_checked_annexes = HashSet::new();
         for _ in 0..10 {
             hits = index.search(question, search.limit, &withheld).await?;
             let unchecked: Vec<&Hit> = hits.iter().filter(|hit| checked.insert(hit.entry.page_id.clone())).collect();
@@ -186,12 +224,23 @@ impl Wiki {
                     }
                 }
             }
-            let is_behind = !changed.is_empty() || !gone.is_empty();
+            let mut is_behind = !changed.is_empty() || !gone.is_empty();
             if is_behind {
                 self.note(&changed, &gone).await;
             }
             withheld.extend(gone.into_iter().chain(failed));
             hits.retain(|hit| !withheld.contains(&hit.entry.page_id));
+
+            // A comment can be edited or deleted while its page stays as it is.
+            let quoting = hits.iter().filter(|hit| hit.passages.iter().any(|passage| passage.annex.is_some()));
+            let page_ids =
+                quoting.map(|hit| &hit.entry.page_id).filter(|id| with_checked_annexes.insert((*id).clone()));
+            for has_changed in join_all(page_ids.map(|id| patiently(self.reindex_annexes(index, id)))).await {
+                match has_changed {
+                    Ok(has_changed) => is_behind |= has_changed,
+                    Err(error) => problem = Some(format!("comments and files may have changed since: {error}")),
+                }
+            }
             if !is_behind {
                 break;
             }
@@ -229,6 +278,7 @@ impl Wiki {
     }
 
     fn index_result(&self, Hit { entry, passages, .. }: Hit, zone: &TimeZone) -> Found {
+        let passages: Vec<Passage> = passages.into_iter().map(|passage| Passage::of(passage, zone)).collect();
         let best = passages.first().cloned().unwrap_or_default();
         Found {
             url: self.url(&entry.space_slug, &entry.title, &entry.slug_id),
@@ -238,7 +288,7 @@ impl Wiki {
             updated_at: shown_time(&entry.updated_at, zone),
             updated_by: entry.updated_by,
             section: best.section,
-            snippet: best.text,
+            snippet: text::one_line(&best.text),
             passages,
             has_parent: entry.parent_id.is_some(),
         }
@@ -256,7 +306,7 @@ impl Wiki {
             updated_at: page.updated_at.and_then(|at| shown_time(&at, zone)),
             updated_by: None,
             section: None,
-            passages: Vec::from_iter(text::non_empty(&snippet).map(|text| Passage { section: None, text })),
+            passages: Vec::from_iter(text::non_empty(&snippet).map(|text| Passage { text, ..Passage::default() })),
             snippet,
             has_parent: page.parent_page_id.is_some(),
         }

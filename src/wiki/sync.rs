@@ -16,8 +16,8 @@ use crate::{
 };
 
 /// Pages to a transaction, and requests to DocMost at once.
-const BATCH: usize = 64;
-const AT_ONCE: usize = 4;
+pub(super) const BATCH: usize = 64;
+pub(super) const AT_ONCE: usize = 4;
 
 /// A page as DocMost's lists show it.
 struct Listing {
@@ -127,7 +127,7 @@ impl Wiki {
         Ok(all)
     }
 
-    /// Lists every page, and reads only those that changed.
+    /// Lists every page, and reads only those that changed. Search can use the index before the last step.
     async fn sync(&self, index: &Index, lease: &Lease) -> Result<()> {
         let began = now_millis();
         let mut known = index.stamps().await?;
@@ -164,7 +164,9 @@ impl Wiki {
             }
         }
         tracing::debug!(read = suspects.len(), "wiki index refreshed");
-        index.mark_synced(lease, began).await
+        self.refresh_annexes(index, began).await?;
+        index.mark_synced(lease, began).await?;
+        self.catch_up_on_annexes(index).await
     }
 
     /// Reads pages and stores them, or drops those that are trashed, gone or closed to us.

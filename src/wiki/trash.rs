@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Page, Saved, Wiki, every, inverse::Inverse};
 use crate::{
-    changes::{Actor, Lock, Preview},
+    changes::{Actor, Lock, Preview, Reach},
     error::{Kind, Result},
     text::quote,
 };
@@ -36,7 +36,12 @@ impl Wiki {
         let titles: Vec<&str> =
             [&page.title].into_iter().chain(children.iter().map(|child| &child.1)).map(String::as_str).collect();
         let summary = format!("Move page {} to the trash{with}", quote(&page.title));
-        Ok(Preview::new(summary, Some(&page.title)).with_diff(&titles.join("\n"), ""))
+        let caution = match children.is_empty() {
+            true => self.caution_about(&page, "removes").await,
+            false => Some("It removes the pages under it too, whoever wrote them.".to_owned()),
+        };
+        let preview = Preview::new(summary, Some(&page.title)).with_diff(&titles.join("\n"), "");
+        Ok(preview.reaching(Reach::wordless().with_cautions(caution)))
     }
 
     pub async fn delete(&self, actor: &Actor, reference: &str, with_children: bool) -> Result<Trashed> {

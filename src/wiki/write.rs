@@ -72,7 +72,7 @@ impl Update<'_> {
         if is_partly_read && self.overwrites() {
             return Err(Kind::Conflict.error(
                 "`version`: it comes from reading only a part, and replacing would erase the rest; use `section` or \
-                 `find`, or pass the last part's version",
+                 `find`, or read it all and pass the last part's version",
             ));
         }
         Ok(())
@@ -146,6 +146,10 @@ impl Wiki {
         let (rewrite, warnings) = update.plan(&page, &self.links(update.content.unwrap_or_default()).await?)?;
         let mut preview = rewrite.preview(&page);
         preview.warnings.extend(warnings);
+        preview.reach = page.reach("this page");
+        if update.mode == Mode::Replace || update.find.is_some() || rewrite.title.is_some() {
+            preview.reach.cautions.extend(self.caution_about(&page, "overwrites").await);
+        }
         // A replace must not erase what others write before it runs.
         let needs_version = update.overwrites() && update.version.is_none();
         Ok(if needs_version { preview.pin("version", page.version()) } else { preview })

@@ -8,6 +8,7 @@ mod choose;
 mod deliver;
 mod draft;
 mod guests;
+mod reach;
 mod record;
 mod result;
 mod timing;
@@ -138,6 +139,7 @@ impl CalendarView {
         preview.warnings.clone_from(&record.warnings);
         preview.sends_mail = audience.gets_mail();
         preview.conflicts = self.conflicts_made(&feed, record, zone).await?;
+        preview.reach = self.reach(&feed, request, record).await?;
         preview.pinned = draft.pinned;
         Ok(preview.with_diff(&before, &after))
     }

@@ -20,6 +20,7 @@ mod syntax;
 mod table;
 #[cfg(test)]
 mod tests;
+mod text;
 
 pub use connect::{Links, Member, connect};
 pub use edit::{Addition, Upload, add, new_comment, new_page, replace, with_file};
@@ -31,6 +32,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 pub use stored::{is_stored_form, shows_change, without_unknown_kinds};
 pub use syntax::web_addresses;
+pub use text::{is_row, stands_alone};
 
 /// A node or a mark. Fields that we do not know are kept.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! The local full-text index. It holds each page once, with the accounts that could open it when they last looked.
 
+mod annexes;
 mod passages;
 mod postings;
 mod ranking;
@@ -13,6 +14,7 @@ use std::{
 };
 
 use passages::snippet;
+pub use passages::{Annex, StoredPassage};
 use ranking::Ranked;
 pub use store::{MODEL_STATE, set_state};
 use store::{READER_STATE, Totals};
@@ -20,10 +22,10 @@ use vectors::{Basis, IS_PENDING, Nearness};
 
 use super::Page;
 use crate::{
-    db::{Db, Lease, Query, placeholders, sql},
+    db::{Db, Lease, Query, like, placeholders, sql},
     error::Result,
     jobs::{self, JobKind},
-    text, time,
+    time,
 };
 
 /// One account's view of the index.
@@ -47,6 +49,7 @@ pub struct IndexedPage {
     pub updated_by: Option<String>,
     pub parent_id: Option<String>,
     passages: String,
+    annexes_at: i64,
 }
 
 #[derive(Default)]
@@ -58,18 +61,10 @@ pub struct Question<'a> {
     pub updated_after: Option<i64>,
 }
 
-#[serde_with::skip_serializing_none]
-#[derive(Clone, Default, serde::Serialize, schemars::JsonSchema)]
-pub struct Passage {
-    /// The heading over it.
-    pub section: Option<String>,
-    pub text: String,
-}
-
 pub struct Hit {
     pub entry: IndexedPage,
-    /// Best first.
-    pub passages: Vec<Passage>,
+    /// Best first, each cut down to what matched.
+    pub passages: Vec<StoredPassage>,
     pub shares_a_word: bool,
 }
 
@@ -217,9 +212,9 @@ impl Index {
                 Vec::from_iter(page.passages(question.nearness.as_ref()).into_iter().filter_map(|at| all.get(at)));
             // Vectors may be those of an older and longer text.
             best.extend(all.first().filter(|_| best.is_empty()));
-            let shown = |(heading, text): &(String, String)| Passage {
-                section: text::non_empty(heading),
-                text: snippet(text, &matches.weights),
+            let shown = |passage: &StoredPassage| StoredPassage {
+                text: snippet(&passage.text, &matches.weights),
+                ..passage.clone()
             };
             let passages = best.into_iter().map(shown).collect();
             hits.push(Hit { entry, passages, shares_a_word: page.shares_a_word() });
@@ -264,6 +259,16 @@ impl Index {
             .await
     }
 
+    /// The id, the title and the `updatedAt` of each of the account's pages that stands beside page `page_id` in its space
+    /// and has `part` in its title.
+    pub async fn namesakes(&self, page_id: &str, part: &str) -> Result<Vec<(String, String, String)>> {
+        let select = format!(
+            "SELECT page_id, title, updated_at FROM {OWN_PAGES} AND title LIKE $3 ESCAPE '!'
+             AND space_id = (SELECT space_id FROM wiki_pages AS known WHERE known.page_id = $2)"
+        );
+        sql(select).bind(self.reader).bind(page_id).bind(like(part)).all(&self.db).await
+    }
+
     /// The id of the space with this id or slug, for when DocMost cannot be asked.
     pub async fn space_id(&self, space: &str) -> Result<Option<String>> {
         let select = sql(format!("SELECT space_id FROM {OWN_PAGES} AND (space_id = $2 OR space_slug = $2) LIMIT 1"));
@@ -278,7 +283,11 @@ impl Index {
 }
 
 impl IndexedPage {
-    fn passages(&self) -> Result<Vec<(String, String)>> {
+    fn passages(&self) -> Result<Vec<StoredPassage>> {
         Ok(serde_json::from_str(&self.passages)?)
+    }
+
+    fn annexes(&self) -> Result<Vec<StoredPassage>> {
+        Ok(self.passages()?.into_iter().filter(|passage| passage.annex.is_some()).collect())
     }
 }

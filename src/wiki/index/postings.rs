@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use smallvec::SmallVec;
 
-use super::terms::terms;
+use super::{StoredPassage, terms::terms};
 use crate::{
     db::{Db, Tx, insert_rows, placeholders, sql},
     error::Result,
@@ -31,15 +31,17 @@ pub struct Update {
 }
 
 impl Update {
-    /// Adds a page's passages, each a heading and its text, or takes them out again.
-    pub fn page(&mut self, number: i64, title: &str, passages: &[(String, String)], adding: bool) {
+    /// Adds a page's passages, or takes them out again.
+    pub fn page(&mut self, number: i64, title: &str, passages: &[StoredPassage], adding: bool) {
         let (place, title) = ((number % SHARD) as u8, terms(title));
         self.cleared.push(place);
-        for (index, (heading, text)) in (0..=u16::MAX).zip(passages) {
-            let (heading, text) = (terms(heading), terms(text));
+        for (index, passage) in (0..=u16::MAX).zip(passages) {
+            let (heading, text) = (terms(&passage.heading), terms(&passage.text));
+            // With the title's words, a short comment would outrank the page's own text in every search for the page.
+            let title = if passage.annex.is_none() { &title[..] } else { &[] };
             let length = u16::try_from(text.len() + heading.len() + title.len()).unwrap_or(u16::MAX);
             let mut counts: HashMap<&String, u16> = HashMap::new();
-            for (part, weight) in [(&title, TITLE_WEIGHT), (&heading, 2), (&text, 1)] {
+            for (part, weight) in [(title, TITLE_WEIGHT), (&heading, 2), (&text, 1)] {
                 for term in part {
                     let count = counts.entry(term).or_default();
                     *count = count.saturating_add(weight);

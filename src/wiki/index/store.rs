@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    IndexedPage,
+    IndexedPage, StoredPassage,
     passages::passages,
     postings::{SHARD, Update},
 };
@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Raise this when terms or passages change: the index is then built again.
-const FORMAT: i64 = 3;
+const FORMAT: i64 = 4;
 
 /// The name of the `wiki_state` row that says which embedding model is in use.
 pub const MODEL_STATE: &str = "model";
@@ -78,24 +78,46 @@ impl<'a> Batch<'a> {
 
     /// Gives the page's number.
     async fn put(&mut self, page: &Page) -> Result<i64> {
-        let number = match self.entry(&page.id).await? {
+        let mut passages = passages(&page.doc);
+        let (number, annexes_at) = match self.entry(&page.id).await? {
             // A slow refresh must not put an older copy over one of our own writes.
             Some(old) if page.updated_at < old.updated_at => return Ok(old.number),
-            Some(old) => self.remove(&old).await.map(|()| old.number)?,
-            None => self.tx.next_id("wiki_pages").await?,
+            Some(old) => {
+                passages.extend(old.annexes()?);
+                self.remove(&old).await?;
+                // An edit often comes with a file or a comment, so the page goes to the front of the queue.
+                (old.number, old.annexes_at.min(1))
+            }
+            None => (self.tx.next_id("wiki_pages").await?, 0),
         };
-        let passages = passages(&page.doc);
         self.shards.entry(number / SHARD).or_default().page(number, &page.title, &passages, true);
         sql("INSERT INTO wiki_pages (number, page_id, slug_id, space_id, space_slug, title, updated_at, passages,
-                                     parent_id, updated_by)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)")
+                                     parent_id, updated_by, annexes_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)")
         .bind(number)
         .bind_all([&page.id, &page.slug_id, &page.space_id, &page.space_slug, &page.title, &page.updated_at])
         .bind(serde_json::to_string(&passages)?)
         .bind_all([&page.parent_id, &page.editor])
+        .bind(annexes_at)
         .run(&mut *self.tx)
         .await?;
         Ok(number)
+    }
+
+    /// Gives whether they differ from those that it had.
+    async fn put_annexes(&mut self, page_id: &str, annexes: &[StoredPassage]) -> Result<bool> {
+        let Some(old) = self.entry(page_id).await? else { return Ok(false) };
+        if old.annexes()? == annexes {
+            return Ok(false);
+        }
+        let mut passages = old.passages()?;
+        let shard = self.shards.entry(old.number / SHARD).or_default();
+        shard.page(old.number, &old.title, &passages, false);
+        passages.retain(|passage| passage.annex.is_none());
+        passages.extend_from_slice(annexes);
+        shard.page(old.number, &old.title, &passages, true);
+        let save = sql("UPDATE wiki_pages SET passages = $2, embedded_by = 0 WHERE number = $1").bind(old.number);
+        save.bind(serde_json::to_string(&passages)?).run(&mut *self.tx).await.map(|_| true)
     }
 
     async fn close_to(&mut self, reader: i64, page_id: &str) -> Result<()> {
@@ -131,6 +153,17 @@ pub async fn update(tx: &mut Tx, reader: i64, pages: &[Page], gone: &[String]) -
         batch.close_to(reader, page_id).await?;
     }
     batch.finish().await
+}
+
+/// Stores the comments and files of pages, by page id. Gives whether any had changed.
+pub async fn update_annexes(tx: &mut Tx, pages: &[(String, Vec<StoredPassage>)]) -> Result<bool> {
+    let (mut batch, mut has_changed) = (Batch::begin(tx).await?, false);
+    for (page_id, annexes) in pages {
+        has_changed |= batch.put_annexes(page_id, annexes).await?;
+        let mark = sql("UPDATE wiki_pages SET annexes_at = $2 WHERE page_id = $1").bind(page_id).bind(now_millis());
+        mark.run(&mut *batch.tx).await?;
+    }
+    batch.finish().await.map(|()| has_changed)
 }
 
 /// Takes out an account, and the pages that only it could open.

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use super::{IndexedPage, passages::sentences};
+use super::{IndexedPage, StoredPassage, passages::sentences};
 use crate::{
     db::{Db, Lease, sql},
     error::Result,
@@ -83,7 +83,7 @@ pub struct Pending {
 /// Each piece's text, under the page's title and its heading.
 fn piece_texts(entry: &IndexedPage) -> Result<Vec<(u16, String)>> {
     let mut texts: Vec<(u16, String)> = vec![];
-    for (number, (heading, body)) in (0..=u16::MAX).zip(entry.passages()?) {
+    for (number, StoredPassage { heading, text: body, .. }) in (0..=u16::MAX).zip(entry.passages()?) {
         let head = format!("{}\n", text::clip(format!("{}\n{heading}", entry.title).trim(), 150));
         let mut piece = String::new();
         for sentence in sentences(&body) {
