@@ -6,11 +6,13 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use super::{
     log::{self, Log},
-    messages::{ChatRequest, Event},
+    messages::{ChatRequest, Event, Terms},
+    output::OutputSchema,
     setup::Agent,
     turn::Turn,
 };
 use crate::{
+    access::Scope,
     db::Lease,
     error::{Error, Kind, Result},
     registry::Caller,
@@ -21,7 +23,7 @@ impl Agent {
     pub async fn begin(
         self: &Arc<Self>,
         caller: &Caller,
-        request: ChatRequest,
+        mut request: ChatRequest,
         events: Option<UnboundedSender<Event>>,
     ) -> Result<Turn> {
         self.model()?;
@@ -38,6 +40,8 @@ impl Agent {
             }
             _ => {}
         }
+        let mut schema = request.terms.output_schema.as_ref().map(OutputSchema::new).transpose()?;
+        self.check_tools(caller, &request).await?;
         let claim = async |id: &str| {
             let lease = Lease::take(db, &log::lease_name(&caller.name, id), Duration::from_secs(10)).await?;
             lease
@@ -58,8 +62,40 @@ impl Agent {
                 Kind::Conflict.error("`approve`: that approval is not waiting; it may have been decided already")
             );
         }
-        let mut turn = Turn::new(self.clone(), caller, request, log, lease, events);
+        request.terms = terms(&request, log.terms())?;
+        if schema.is_none() {
+            schema = request.terms.output_schema.as_ref().map(OutputSchema::new).transpose()?;
+        }
+        let mut turn = Turn::new(self.clone(), caller, request, schema, log, lease, events);
         turn.open().await?;
         Ok(turn)
+    }
+
+    /// A script that names a tool counts on it, so one that the turn could not have is refused.
+    async fn check_tools(&self, caller: &Caller, request: &ChatRequest) -> Result<()> {
+        let mut caller = caller.clone();
+        if request.read_only {
+            caller.scope = Scope::Read;
+        }
+        for name in request.terms.tools.iter().flatten() {
+            self.registry.find(&caller, name).await.map_err(|error| Error::field("tools", error))?;
+        }
+        Ok(())
+    }
+}
+
+/// A conversation stays as careful as it was last asked to be. A decision goes on with all the terms of its turn.
+fn terms(request: &ChatRequest, earlier: Terms) -> Result<Terms> {
+    let (own, approval) = (&request.terms, request.terms.approval.or(earlier.approval));
+    if request.approve.is_none() {
+        return Ok(Terms { approval, ..own.clone() });
+    }
+    let differing = [
+        ("tools", own.tools.is_some() && own.tools != earlier.tools),
+        ("output_schema", own.output_schema.is_some() && own.output_schema != earlier.output_schema),
+    ];
+    match differing.into_iter().find(|(_, differs)| *differs) {
+        Some((field, _)) => Err(Error::field(field, "a paused turn keeps what it was asked with; leave it out")),
+        None => Ok(Terms { approval, ..earlier }),
     }
 }

@@ -5,15 +5,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     log::{self, Log, LogEntry},
-    messages::{Approval, Citation, ToolStep},
+    messages::{Account, Approval, Citation, ToolStep},
+    reading::Sources,
     setup::Agent,
 };
 use crate::{
     access::Scope,
     db::Lease,
     error::{Error, Kind, Result},
-    llm::Block,
-    registry::Caller,
+    registry::{Caller, Registry},
     time,
 };
 
@@ -61,6 +61,8 @@ struct Said {
     citations: Option<Vec<Citation>>,
     inferred: Option<bool>,
     stop_reason: Option<String>,
+    #[serde(flatten)]
+    account: Option<Account>,
     /// The tool calls of its turn.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     steps: Vec<ToolStep>,
@@ -79,28 +81,48 @@ struct Asked {
     approved: Option<bool>,
 }
 
+impl Account {
+    /// `turn` starts with its question. `sources` has those of the turns before, and gains this one's.
+    pub(super) fn of(turn: &[LogEntry], sources: &mut Sources<'_>) -> Self {
+        let mut account = Self::default();
+        for entry in turn {
+            sources.add(entry);
+            match entry {
+                LogEntry::Result { made, .. } => account.changes.extend_from_slice(&made.changes),
+                LogEntry::Remarked(remark) => account.remarks.push(remark.clone()),
+                // A turn that is stopped has its last words for an answer.
+                LogEntry::Answered(told) => drop(account.remarks.pop_if(|last| told.answer.starts_with(&last.text))),
+                _ => {}
+            }
+        }
+        (account.sources, account.more_sources) = sources.listed();
+        account
+    }
+}
+
 /// Each turn as two messages: the question, and all that came of it.
-fn messages(entries: Vec<LogEntry>, is_running: bool) -> Vec<Said> {
+fn messages(entries: Vec<LogEntry>, is_running: bool, registry: &Registry) -> Vec<Said> {
+    let mut sources = Sources::new(registry);
+    let turns = entries.chunk_by(|_, next| !matches!(next, LogEntry::User { .. }));
+    let mut accounts = turns.map(|turn| Account::of(turn, &mut sources)).collect::<Vec<_>>().into_iter();
     let (mut all, mut calls) = (Vec::<Said>::new(), vec![]);
     for entry in entries {
         if let LogEntry::User { text, .. } = entry {
-            all.extend([Said { role: "user", text, ..Said::default() }, Said { role: "assistant", ..Said::default() }]);
+            all.push(Said { role: "user", text, ..Said::default() });
+            all.push(Said { role: "assistant", account: accounts.next(), ..Said::default() });
             continue;
         }
         let Some(reply) = all.last_mut() else { continue };
         let step = |id: &str, error: Option<String>| {
-            calls.iter().find_map(|block| match block {
-                Block::Call(call) if call.id == id => Some(ToolStep::of(call, error.clone())),
-                _ => None,
-            })
+            log::calls_in(&calls).find(|call| call.id == id).map(|call| ToolStep::of(call, error))
         };
         match entry {
             LogEntry::Started(id) => {
                 reply.steps.extend(step(&id, Some("it began, and may have taken effect".to_owned())))
             }
-            LogEntry::Result { id, content, is_error, .. } => {
+            LogEntry::Result { id, content, is_error, made, .. } => {
                 reply.steps.retain(|begun| begun.id != id);
-                reply.steps.extend(step(&id, is_error.then_some(content)));
+                reply.steps.extend(step(&id, is_error.then_some(content)).map(|step| step.having_made(&made)));
             }
             LogEntry::Assistant(blocks) => calls = blocks,
             LogEntry::Paused(approval) => {
@@ -117,7 +139,11 @@ fn messages(entries: Vec<LogEntry>, is_running: bool) -> Vec<Said> {
                 (reply.text, reply.stop_reason) = (told.answer, Some(told.stop_reason));
                 (reply.citations, reply.inferred) = (Some(told.citations), Some(told.inferred));
             }
-            LogEntry::User { .. } | LogEntry::Today(_) => {}
+            LogEntry::User { .. }
+            | LogEntry::Today(_)
+            | LogEntry::Note(_)
+            | LogEntry::Cut(_)
+            | LogEntry::Remarked(_) => {}
         }
     }
     let ended = all.len() - usize::from(is_running && !all.is_empty());
@@ -157,7 +183,7 @@ impl Agent {
         let approval = log.awaited().cloned();
         let is_running = was_running
             && !matches!(log.entries.last(), Some(LogEntry::Answered(_) | LogEntry::Failed(_) | LogEntry::Paused(_)));
-        let mut messages = messages(log.entries, is_running);
+        let mut messages = messages(log.entries, is_running, &self.registry);
         if let Some(cursor) = paging.cursor {
             messages.truncate(cursor.parse().map_err(|_| Error::cursor())?);
         }

@@ -1,23 +1,25 @@
-//! A conversation: a log that is only added to, its storage, and the part of it that a model is shown.
+//! A conversation: a log that is only added to, and its storage.
+
+use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::messages::{Approval, Outcome};
+use super::{
+    messages::{Approval, Change, Outcome, Remark, Terms},
+    window::Cut,
+};
 use crate::{
     access::Scope,
     config::Interval,
     db::{Db, Lease, Tx, insert_rows, sql},
     error::{Error, Kind, Result},
-    llm::{Block, Call, Message},
+    llm::{Block, Call},
     news::{self, News, Thing, Verb},
     registry::Caller,
     text,
     time::now_millis,
 };
-
-/// A cautious guess that holds for JSON and for most languages.
-const BYTES_PER_TOKEN: usize = 3;
-const LEFT_OUT: &str = "[Left out to save space. Call the tool again if you need it.]";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,12 +27,20 @@ pub enum LogEntry {
     User {
         text: String,
         read_only: bool,
-        /// The day and the zone. They stand here, since the system prompt must not change.
+        /// Who asks, and when. That stands here, since the system prompt must not change.
         today: Option<String>,
+        #[serde(default)]
+        terms: Terms,
     },
-    /// The day and the zone, for a turn that goes on later than it was asked.
+    /// The same, for a turn that goes on later than it was asked.
     Today(String),
+    /// Something that we tell the model, and the user did not.
+    Note(String),
+    /// From here on, the model is shown only this much.
+    Cut(Cut),
     Assistant(Vec<Block>),
+    /// What the user was shown of the words before a step's calls.
+    Remarked(Remark),
     /// Stored before a write runs. If no result follows, the write is never run again.
     Started(String),
     Result {
@@ -38,6 +48,8 @@ pub enum LogEntry {
         tool: String,
         content: String,
         is_error: bool,
+        #[serde(default, skip_serializing_if = "Made::is_nothing")]
+        made: Made,
     },
     Paused(Approval),
     /// Whether the user approved the last pause.
@@ -46,6 +58,47 @@ pub enum LogEntry {
     Failed(String),
     /// What the user was told, after its citations were checked.
     Answered(Outcome),
+}
+
+/// What a write came to, as the change log has it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Made {
+    pub changes: Vec<Change>,
+    /// Of the things that it created.
+    pub ids: Vec<Value>,
+}
+
+impl Made {
+    fn is_nothing(&self) -> bool {
+        self.changes.is_empty() && self.ids.is_empty()
+    }
+}
+
+/// A call with its result.
+pub struct Exchange<'a> {
+    /// The result's place in the log.
+    pub at: usize,
+    pub call: &'a Call,
+    pub content: &'a str,
+    pub is_error: bool,
+}
+
+pub fn exchanges(entries: &[LogEntry]) -> Vec<Exchange<'_>> {
+    let (mut calls, mut all) = (HashMap::new(), vec![]);
+    for (at, entry) in entries.iter().enumerate() {
+        match entry {
+            LogEntry::Assistant(blocks) => calls.extend(calls_in(blocks).map(|call| (&call.id, call))),
+            LogEntry::Result { id, content, is_error, .. } => {
+                all.extend(calls.get(id).map(|call| Exchange { at, call, content, is_error: *is_error }));
+            }
+            _ => {}
+        }
+    }
+    all
+}
+
+pub fn calls_in(blocks: &[Block]) -> impl Iterator<Item = &Call> {
+    blocks.iter().filter_map(|block| if let Block::Call(call) = block { Some(call) } else { None })
 }
 
 pub struct Log {
@@ -166,8 +219,7 @@ impl Log {
             return vec![];
         };
         let since = &self.entries[at..];
-        let calls = blocks.iter().filter_map(|block| if let Block::Call(call) = block { Some(call) } else { None });
-        let open = calls
+        let open = calls_in(blocks)
             .filter(|call| !since.iter().any(|entry| matches!(entry, LogEntry::Result { id, .. } if *id == call.id)));
         open.map(|call| {
             (call.clone(), since.iter().any(|entry| matches!(entry, LogEntry::Started(id) if *id == call.id)))
@@ -180,13 +232,31 @@ impl Log {
         if let LogEntry::Paused(approval) = self.entries.last()? { Some(approval) } else { None }
     }
 
-    /// The day and the zone that the model was last told.
+    /// What the model was last told of who asks, and when.
     pub fn today(&self) -> Option<&str> {
         self.entries.iter().rev().find_map(|entry| match entry {
             LogEntry::User { today, .. } => today.as_deref(),
             LogEntry::Today(today) => Some(today),
             _ => None,
         })
+    }
+
+    /// The place of the last question.
+    pub fn turn_start(&self) -> usize {
+        self.entries.iter().rposition(|entry| matches!(entry, LogEntry::User { .. })).unwrap_or(0)
+    }
+
+    /// Those of the last turn.
+    pub fn terms(&self) -> Terms {
+        match self.entries.get(self.turn_start()) {
+            Some(LogEntry::User { terms, .. }) => terms.clone(),
+            _ => Terms::default(),
+        }
+    }
+
+    /// All that the model had seen when it made its last calls.
+    pub fn before_last_step(&self) -> &[LogEntry] {
+        &self.entries[..self.entries.iter().rposition(|entry| matches!(entry, LogEntry::Assistant(_))).unwrap_or(0)]
     }
 
     pub fn is_read_only(&self) -> bool {
@@ -209,47 +279,5 @@ impl Log {
 
     pub fn has_call(&self, id: &str) -> bool {
         self.entries.iter().any(|entry| matches!(entry, LogEntry::Result { id: known, .. } if known == id))
-    }
-
-    /// The messages that fit in `tokens`. Whole turns go first, oldest first, so a call never loses its result.
-    /// If the present turn is too long alone, its older results give up their content.
-    pub fn messages(&self, tokens: usize) -> Vec<Message<'_>> {
-        let size = |entry: &LogEntry| match entry {
-            LogEntry::User { text, .. } | LogEntry::Result { content: text, .. } => text.len() + 60,
-            LogEntry::Assistant(blocks) => serde_json::to_vec(blocks).map_or(0, |json| json.len()),
-            _ => 0,
-        };
-        let (room, sizes): (usize, Vec<usize>) =
-            (tokens.saturating_mul(BYTES_PER_TOKEN), self.entries.iter().map(size).collect());
-        let total: usize = sizes.iter().sum();
-        // Cutting in large steps keeps the start the same for many turns, and so keeps it cached.
-        let surplus = total.saturating_sub(room).next_multiple_of((room / 4).max(1));
-        let (mut from, mut dropped, mut passed) = (0, 0, 0);
-        for (at, entry) in self.entries.iter().enumerate() {
-            if matches!(entry, LogEntry::User { .. }) && dropped < surplus {
-                (from, dropped) = (at, passed);
-            }
-            passed += sizes[at];
-        }
-        let newest = self.entries.iter().rposition(|entry| matches!(entry, LogEntry::Assistant(_))).unwrap_or(0);
-        let mut over = (total - dropped).saturating_sub(room);
-        let mut messages = vec![];
-        for (at, entry) in self.entries.iter().enumerate().skip(from) {
-            match entry {
-                LogEntry::User { text, today, .. } => {
-                    messages.extend(today.iter().chain([text]).map(|it| Message::User(it)))
-                }
-                LogEntry::Today(today) => messages.push(Message::User(today)),
-                LogEntry::Assistant(blocks) => messages.push(Message::Assistant(blocks)),
-                LogEntry::Result { id, content, is_error, .. } => {
-                    let is_left_out = over > 0 && at < newest && content.len() > LEFT_OUT.len();
-                    over = over.saturating_sub(if is_left_out { content.len() } else { 0 });
-                    let content = if is_left_out { LEFT_OUT } else { content };
-                    messages.push(Message::Result { id, content, is_error: *is_error });
-                }
-                _ => {}
-            }
-        }
-        messages
     }
 }

@@ -2,10 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+use super::log::Made;
 use crate::{
     changes::Preview,
+    config::ApprovalPolicy,
     llm::{Call, Usage},
 };
 
@@ -30,6 +32,20 @@ pub struct ChatRequest {
     /// Lets the turn go on after the client hangs up. `POST /conversations/{conversation_id}/stop` then stops it.
     #[serde(default)]
     pub keep_running: bool,
+    #[serde(flatten)]
+    pub terms: Terms,
+}
+
+/// What holds for a whole turn, past its pauses.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Terms {
+    /// Which writes wait for approval. Default: what the conversation last named, else `chat.approval`.
+    pub approval: Option<ApprovalPolicy>,
+    /// Offers only the tools with these names.
+    pub tools: Option<Vec<String>>,
+    /// A JSON Schema that the reply's `output` will satisfy.
+    pub output_schema: Option<Map<String, Value>>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -41,7 +57,7 @@ pub struct Outcome {
     /// True whenever there is no citation.
     pub inferred: bool,
     /// `end_turn` or `approval_required`; a cap (`max_steps`, `max_turn_tokens`, `timeout`, `max_tokens`);
-    /// `cancelled`; or the provider's own reason.
+    /// `invalid_output`; `cancelled`; or the provider's own reason.
     pub stop_reason: String,
 }
 
@@ -50,6 +66,10 @@ pub struct Outcome {
 pub struct Reply {
     #[serde(flatten)]
     pub outcome: Outcome,
+    /// With `output_schema`, a value that satisfies it. Present when `stop_reason` is `end_turn`.
+    pub output: Option<Value>,
+    #[serde(flatten)]
+    pub account: Account,
     /// The tool calls of this request.
     pub steps: Vec<ToolStep>,
     pub conversation_id: String,
@@ -60,22 +80,84 @@ pub struct Reply {
     pub warnings: Vec<String>,
 }
 
+/// What a turn did and drew on, told by us and not by the model.
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Account {
+    /// Each write of the turn, those before a pause too.
+    pub changes: Vec<Change>,
+    /// What the conversation's reads have shown, latest first.
+    pub sources: Vec<Source>,
+    /// How many older sources are not listed.
+    pub more_sources: Option<usize>,
+    /// What the model wrote before its tool calls.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<Remark>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Change {
+    pub change_id: i64,
+    pub summary: String,
+    /// True where it was not known whether it took effect. `list_changes` tells later.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_doubt: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum SourceKind {
+    Page,
+    Comment,
+    Attachment,
+    Event,
+    Task,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Source {
+    pub kind: SourceKind,
+    /// As its own tools take it: a number for a task, and text for the others.
+    pub id: Value,
+    pub title: String,
+    pub url: String,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Remark {
+    /// Markdown.
+    pub text: String,
+    /// The id of the step that follows it.
+    pub before: String,
+}
+
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct ToolStep {
     pub id: String,
     pub tool: String,
-    pub arguments: serde_json::Map<String, Value>,
+    pub arguments: Map<String, Value>,
     pub error: Option<String>,
+    /// What `undo` takes to reverse it.
+    pub change_id: Option<i64>,
+    /// Those of the tasks, the event, the page or the comment that it created.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ids: Vec<Value>,
 }
 
 impl ToolStep {
     pub(super) fn of(call: &Call, error: Option<String>) -> Self {
-        Self { id: call.id.clone(), tool: call.name.clone(), arguments: call.parsed().unwrap_or_default(), error }
+        let arguments = call.parsed().unwrap_or_default();
+        Self { id: call.id.clone(), tool: call.name.clone(), arguments, error, change_id: None, ids: vec![] }
+    }
+
+    pub(super) fn having_made(self, made: &Made) -> Self {
+        Self { change_id: made.changes.last().map(|change| change.change_id), ids: made.ids.clone(), ..self }
     }
 }
 
-/// Every write of a step that has a destructive one. None of them runs before the decision.
+/// The writes of a step that are still to run, where one of them needs approval. None runs before the decision.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Approval {
     pub id: String,
@@ -87,7 +169,10 @@ pub struct Approval {
 pub struct Proposal {
     pub id: String,
     pub tool: String,
-    pub arguments: serde_json::Map<String, Value>,
+    pub arguments: Map<String, Value>,
+    /// Why it needs approval, in sentences. Absent where it only waits for another call of its step.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reasons: Vec<String>,
     /// What it would act on, looked up by us and not said by the model.
     pub target: Option<String>,
     /// What it would change, as things stand before any call of the step.

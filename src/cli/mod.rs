@@ -1,5 +1,6 @@
 //! The command line: a few fixed commands, and one for each tool.
 
+mod acting;
 mod chat;
 mod copies;
 mod daemon;
@@ -18,6 +19,7 @@ mod tools;
 
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
+use acting::Acting;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::{
@@ -55,6 +57,8 @@ enum Command {
         /// Use throwaway sample data dated around today
         #[arg(long)]
         demo: bool,
+        #[command(flatten)]
+        acting: Acting,
     },
     /// Talk to the agent, or get one answer
     Chat(chat::Arguments),
@@ -94,6 +98,8 @@ enum Command {
         /// A JSON object
         #[arg(default_value = "{}")]
         arguments: String,
+        #[command(flatten)]
+        acting: Acting,
     },
     /// Print shell completions
     Completions { shell: clap_complete::Shell },
@@ -138,12 +144,12 @@ async fn dispatch(matches: &ArgMatches) -> Result<()> {
         logging::start(&config, matches!(matches.subcommand_name(), Some("serve" | "mcp")));
         Ok::<_, Error>(config)
     };
-    if let Some((name, arguments)) = tools::invoked(matches) {
-        return tools::call(load()?, name, arguments, json).await;
+    if let Some((name, arguments, acting)) = tools::invoked(matches) {
+        return tools::call(load()?, name, arguments, &acting, json).await;
     }
     match Command::from_arg_matches(matches).map_err(Error::internal)? {
         Command::Serve { demo } => daemon::serve(load()?, demo).await,
-        Command::Mcp { demo } => stdio::run(load()?, demo).await,
+        Command::Mcp { demo, acting } => stdio::run(load()?, demo, &acting).await,
         Command::Chat(arguments) => chat::run(load()?, arguments, json).await,
         Command::Inspect(arguments) => inspect::run(&load()?, arguments, json).await,
         Command::Doctor => doctor::run(load()?, json).await,
@@ -154,10 +160,10 @@ async fn dispatch(matches: &ArgMatches) -> Result<()> {
         Command::CopyDatabase { file } => copies::copy_database(&load()?, &file).await,
         Command::ExportTasks { ics } => copies::export_tasks(load()?, ics).await,
         Command::Healthcheck => daemon::healthcheck(&load()?).await,
-        Command::Call { tool, arguments } => {
+        Command::Call { tool, arguments, acting } => {
             let arguments = serde_json::from_str(&arguments)
                 .map_err(|cause| Error::field("ARGUMENTS", format!("not JSON: {cause}")))?;
-            tools::call(load()?, &tool, arguments, json).await
+            tools::call(load()?, &tool, arguments, &acting, json).await
         }
         Command::Completions { shell } => {
             let mut script = vec![];

@@ -4,16 +4,18 @@ use std::io::{BufRead, Read};
 
 use tokio::{io::AsyncWriteExt, sync::mpsc};
 
-use super::{Session, daemon::stop_signal};
-use crate::{config::Config, error::Result, mcp, registry::Caller, upkeep::Role};
+use super::{Acting, Session, daemon::stop_signal};
+use crate::{config::Config, error::Result, mcp, upkeep::Role};
 
-pub async fn run(config: Config, demo: bool) -> Result<()> {
+pub async fn run(config: Config, demo: bool, acting: &Acting) -> Result<()> {
     let stop = stop_signal()?;
     let limit = config.limits.request_bytes;
     let (lines, requests) = mpsc::channel(8);
     let (answers, mut output) = mpsc::unbounded_channel::<String>();
     std::thread::spawn(move || read_lines(&lines, limit));
     let session = Session::open(config, demo).await?;
+    let caller = acting.caller(&session.registry.services, "mcp").await?;
+    acting.mention_service(&session.registry.services).await?;
     let write = async move {
         let mut out = tokio::io::stdout();
         while let Some(line) = output.recv().await
@@ -21,10 +23,8 @@ pub async fn run(config: Config, demo: bool) -> Result<()> {
             && out.flush().await.is_ok()
         {}
     };
-    let talk = futures_util::future::join(
-        mcp::stream::serve(session.registry.clone(), Caller::owner("mcp"), requests, answers),
-        write,
-    );
+    let talk =
+        futures_util::future::join(mcp::stream::serve(session.registry.clone(), caller, requests, answers), write);
     let until_stopped = async {
         tokio::select! { _ = talk => {}, () = stop => {} }
         session.registry.work.close();

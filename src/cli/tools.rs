@@ -1,15 +1,15 @@
 //! A subcommand for each tool, made from its input schema.
 
-use std::time::Duration;
+use std::{io::IsTerminal, time::Duration};
 
-use clap::{Arg, ArgAction, ArgMatches, Command, builder::PossibleValue};
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, builder::PossibleValue};
 use serde_json::{Map, Value};
 
-use super::{Session, note, print, print_json, render};
+use super::{Acting, Session, note, print, print_json, render};
 use crate::{
     config::Config,
     error::Result,
-    registry::{Caller, Tool, Trait, schema},
+    registry::{Tool, Trait, schema},
     tools::CATALOG,
 };
 
@@ -34,13 +34,13 @@ impl clap::builder::TypedValueParser for Suggesting {
 
 pub fn command(tool: &Tool) -> Command {
     let summary = tool.description.split_inclusive(". ").next().unwrap_or_default().trim_end_matches(['.', ' ']);
-    let mut command =
-        Command::new(tool.name.replace('_', "-")).about(summary.to_owned()).long_about(tool.description.clone());
+    let command = Acting::augment_args(Command::new(tool.name.replace('_', "-")));
+    let mut command = command.about(summary.to_owned()).long_about(tool.description.clone());
     for (name, property) in schema::properties(&tool.input) {
         let choices = Suggesting(schema::choices(property).into_iter().map(str::to_owned).collect());
         let help = property["description"].as_str().unwrap_or_default().to_owned();
         let flag = Arg::new(name.clone())
-            .long(name.replace('_', "-"))
+            .long(flag_name(name))
             .value_name(name.to_uppercase())
             .help(help)
             .value_parser(choices);
@@ -56,9 +56,14 @@ pub fn command(tool: &Tool) -> Command {
         Arg::new(BARE)
             .value_name(name.to_uppercase())
             .conflicts_with(name.to_owned())
-            .help(format!("Short for --{}", name.replace('_', "-")))
+            .help(format!("Short for --{}", flag_name(name)))
     };
     command.args(main_argument(tool).map(bare))
+}
+
+/// `--person` says whom every command acts as, so an argument of that name needs another.
+fn flag_name(argument: &str) -> String {
+    if argument == "person" { "colleague".to_owned() } else { argument.replace('_', "-") }
 }
 
 const BARE: &str = "main argument";
@@ -69,8 +74,8 @@ fn main_argument(tool: &Tool) -> Option<&str> {
         .or_else(|| schema::properties(&tool.input).next().map(|(name, _)| name.as_str()))
 }
 
-/// The tool that the command line names, and its arguments.
-pub fn invoked(matches: &ArgMatches) -> Option<(&'static str, Value)> {
+/// The tool that the command line names, its arguments, and whom it acts as.
+pub fn invoked(matches: &ArgMatches) -> Option<(&'static str, Value, Acting)> {
     let (name, given) = matches.subcommand()?;
     let tool = CATALOG.iter().find(|tool| tool.name.replace('_', "-") == name)?;
     let mut arguments = Map::new();
@@ -90,14 +95,17 @@ pub fn invoked(matches: &ArgMatches) -> Option<(&'static str, Value)> {
             );
         }
     }
-    Some((&tool.name, arguments.into()))
+    Some((&tool.name, arguments.into(), Acting::from_arg_matches(given).ok()?))
 }
 
-pub async fn call(config: Config, name: &str, arguments: Value, json: bool) -> Result<()> {
+pub async fn call(config: Config, name: &str, arguments: Value, acting: &Acting, json: bool) -> Result<()> {
     let session = Session::open(config, false).await?;
-    let caller = Caller::owner("cli");
     let (registry, services) = (&session.registry, &session.registry.services);
     let call = async {
+        let caller = acting.caller(services, "cli").await?;
+        if std::io::stderr().is_terminal() {
+            acting.mention_service(services).await?;
+        }
         // No daemon may be running, so what is due is brought up to date first.
         let native = services.wikis.as_ref().and_then(|wikis| wikis.native.as_ref());
         if let Some(native) = native.filter(|_| CATALOG.iter().all(|tool| tool.name != name)) {
@@ -111,8 +119,9 @@ pub async fn call(config: Config, name: &str, arguments: Value, json: bool) -> R
             services.calendars.refresh_due().await;
         }
         if tool.has(Trait::SearchesWiki) {
+            let wiki = services.wiki(&services.viewer(&caller.name).await?)?;
             // A failure shows in the search's own result.
-            let _ = tokio::time::timeout(INDEX_PATIENCE, services.wikis()?.service.sync_if_due()).await;
+            let _ = tokio::time::timeout(INDEX_PATIENCE, wiki.sync_if_due()).await;
         }
         if let Some(meaning) = services.wikis().ok().and_then(|it| it.meaning()).filter(|_| tool.has(Trait::Embeds)) {
             let _ = meaning.prepare(false).await;

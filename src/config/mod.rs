@@ -12,11 +12,13 @@ use std::{
     path::PathBuf,
 };
 
+use clap::ValueEnum;
 pub use files::{data_dir, sqlite_url};
 use ipnet::IpNet;
 use jiff::tz::TimeZone;
 use lettre::message::Mailbox;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 pub use values::{Interval, MailUrl, Secret, WebUrl};
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -290,17 +292,33 @@ pub struct Llm {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub enum Provider {
     #[default]
     Anthropic,
     Openai,
+    OpenaiResponses,
+}
+
+/// Which writes of the agent wait for approval. Each asks wherever the one before it does.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, ValueEnum,
+)]
+#[serde(rename_all = "snake_case")]
+#[value(rename_all = "snake_case")]
+pub enum ApprovalPolicy {
+    #[default]
+    Destructive,
+    Careful,
+    EveryWrite,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Chat {
     pub instructions: Option<String>,
+    /// For a request that names none.
+    pub approval: ApprovalPolicy,
     pub max_steps: u32,
     pub max_turn_tokens: u64,
     pub max_reply_tokens: u32,
@@ -314,6 +332,7 @@ impl Default for Chat {
     fn default() -> Self {
         Self {
             instructions: None,
+            approval: ApprovalPolicy::default(),
             max_steps: 12,
             max_turn_tokens: 500_000,
             max_reply_tokens: 8192,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{app::App, cookies, route::Call};
 use crate::{
     access::{Connection, Scope},
+    config::ApprovalPolicy,
     error::{Kind, Result},
     people::{DOCMOST, Identity, Person, Viewer},
     services::Services,
@@ -29,6 +30,8 @@ pub struct Me {
     tools: Vec<String>,
     /// Whether a model is set up.
     chat: bool,
+    /// The `approval` of a chat that names none.
+    chat_approval: ApprovalPolicy,
     timezone: String,
     work_start: Option<String>,
     work_end: Option<String>,
@@ -93,6 +96,7 @@ async fn describe(Call { app, caller, .. }: &Call, views: &Views) -> Result<Me> 
         scope: caller.scope,
         tools: app.registry.offered(caller).await.iter().map(|tool| tool.name.clone()).collect(),
         chat: app.agent.model().is_ok(),
+        chat_approval: app.agent.settings().approval,
         timezone: time::zone_name(&views.zone).to_owned(),
         work_start,
         work_end,

@@ -21,6 +21,9 @@ const SMALL_WINDOW: &str = "lower `chat.max_reply_tokens` and `chat.context_toke
 /// What to do about a refusal, where the provider's words do not say.
 pub fn for_refusal(message: &str) -> Option<&'static str> {
     let is_about_room = ["maximum context length", "max_model_len", "context size", "is too large"];
+    if message.contains("v1/responses") {
+        return Some("set `llm.provider` to \"openai-responses\"");
+    }
     is_about_room.iter().any(|words| message.contains(words)).then_some(SMALL_WINDOW)
 }
 

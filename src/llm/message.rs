@@ -1,5 +1,7 @@
 //! What goes to a model and what comes back, in a form that suits every provider.
 
+use std::borrow::Cow;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, value::RawValue};
@@ -43,9 +45,9 @@ pub fn binding(blocks: &[Block]) -> Option<&str> {
 }
 
 pub enum Message<'a> {
-    User(&'a str),
+    User(Cow<'a, str>),
     Assistant(&'a [Block]),
-    Result { id: &'a str, content: &'a str, is_error: bool },
+    Result { id: &'a str, content: Cow<'a, str>, is_error: bool },
 }
 
 pub struct ToolSpec<'a> {

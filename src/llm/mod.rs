@@ -4,6 +4,7 @@ mod advice;
 mod anthropic;
 mod message;
 mod openai;
+mod responses;
 
 use std::{
     sync::atomic::{AtomicBool, Ordering},
@@ -27,6 +28,16 @@ use crate::{
 
 const RETRIES: usize = 3;
 const LARGEST_REPLY: usize = 16 << 20;
+
+/// The types and codes of the errors in a stream that another try would meet again.
+const LASTING_FAULTS: [&str; 6] = [
+    "invalid_request_error",
+    "authentication_error",
+    "permission_error",
+    "context_length_exceeded",
+    "insufficient_quota",
+    "invalid_prompt",
+];
 
 /// What differs between providers.
 trait Provider: Send + Sync {
@@ -93,10 +104,14 @@ impl Model {
                      server",
                 ));
             }
-            (config::Provider::Openai, _, Some(name)) if base_url.is_some() || key.is_some() => {
-                (name.as_str(), Box::new(openai::OpenAi::new(base_url, key.clone())))
+            (provider, _, Some(name)) if base_url.is_some() || key.is_some() => {
+                let endpoint = openai::Endpoint::new(base_url, key.clone());
+                match provider {
+                    config::Provider::OpenaiResponses => (name.as_str(), Box::new(responses::Responses(endpoint))),
+                    _ => (name.as_str(), Box::new(openai::OpenAi(endpoint))),
+                }
             }
-            (config::Provider::Openai, ..) => {
+            (config::Provider::Openai | config::Provider::OpenaiResponses, ..) => {
                 return Err(missing("the openai provider needs `llm.model`, and `llm.base_url` or `llm.api_key`"));
             }
         };
@@ -159,11 +174,15 @@ impl Model {
                     return Ok(reply);
                 }
                 Err(refusal) if did_reason && refusal.message.contains("set reasoning_effort to 'none'") => {
-                    tracing::warn!(model = self.name, "the model takes tools only without reasoning, which is now off");
+                    tracing::warn!(
+                        model = self.name,
+                        "the model takes tools only without reasoning, which is now off; with `llm.provider = \
+                         \"openai-responses\"` it can do both"
+                    );
                     self.must_not_reason.store(true, Ordering::Relaxed);
                 }
                 // Something between us and the model has changed the prompt, or the key is another account's.
-                Err(refusal) if with_thinking && refusal.message.contains("`signature` in `thinking` block") => {
+                Err(refusal) if with_thinking && is_about_thinking(&refusal.message) => {
                     with_thinking = false;
                 }
                 Err(error) => return Err(error),
@@ -203,10 +222,8 @@ impl Model {
             let event = serde_json::from_str(&event.data).unwrap_or(Value::String(event.data));
             let event = unwrapped(event);
             if !event["error"].is_null() {
-                let is_passing = !matches!(
-                    event["error"]["type"].as_str(),
-                    Some("invalid_request_error" | "authentication_error" | "permission_error")
-                );
+                let is_lasting = |field: &str| LASTING_FAULTS.iter().any(|name| event["error"][field] == *name);
+                let is_passing = !is_lasting("type") && !is_lasting("code");
                 return Err(Failure {
                     is_passing,
                     ..passing(format!("the model failed in mid-stream: {}", self.message(&event)))
@@ -263,10 +280,17 @@ async fn json_body(response: Response) -> Value {
     serde_json::from_slice(&body).unwrap_or_default()
 }
 
-/// Gemini puts an error in a list of one.
-fn unwrapped(body: Value) -> Value {
+/// Whether a refusal is of the model's earlier thinking, in Anthropic's words or in OpenAI's.
+fn is_about_thinking(refusal: &str) -> bool {
+    refusal.contains("`signature` in `thinking` block") || refusal.to_lowercase().contains("encrypted content")
+}
+
+/// Puts any error under `error`. Gemini has it in a list of one, and the Responses API in two kinds of event.
+fn unwrapped(mut body: Value) -> Value {
     match body {
         Value::Array(mut items) if items.len() == 1 => items.remove(0),
+        _ if body["type"] == "response.failed" => body["response"].take(),
+        _ if body["type"] == "error" && body["error"].is_null() => Value::from_iter([("error", body)]),
         body => body,
     }
 }

@@ -9,24 +9,36 @@ use crate::{config::Secret, text};
 
 const OPENAI: &str = "https://api.openai.com/v1";
 
-pub struct OpenAi {
+/// A server with one of OpenAI's APIs.
+pub struct Endpoint {
     root: String,
     key: Option<Secret>,
 }
 
-impl OpenAi {
+impl Endpoint {
     pub fn new(base_url: Option<String>, key: Option<Secret>) -> Self {
         let base = base_url.unwrap_or_else(|| OPENAI.to_owned());
         let has_path = base.matches('/').count() > 2;
         Self { root: if has_path { base } else { format!("{base}/v1") }, key }
     }
-}
 
-impl Provider for OpenAi {
-    fn request(&self, client: &Client, method: Method, path: &str) -> RequestBuilder {
+    pub fn request(&self, client: &Client, method: Method, path: &str) -> RequestBuilder {
         self.key.iter().fold(client.request(method, format!("{}/{path}", self.root)), |request, key| {
             request.bearer_auth(key.expose())
         })
+    }
+
+    /// What a reply's own fields are bound to. Those of one provider or model are an error to the next.
+    pub fn binding(&self, model: &str) -> String {
+        text::digest(format!("{} {model}", self.root))[..32].to_owned()
+    }
+}
+
+pub struct OpenAi(pub Endpoint);
+
+impl Provider for OpenAi {
+    fn request(&self, client: &Client, method: Method, path: &str) -> RequestBuilder {
+        self.0.request(client, method, path)
     }
 
     fn tools(&self, tools: &[ToolSpec<'_>]) -> serde_json::Result<Box<RawValue>> {
@@ -43,18 +55,16 @@ impl Provider for OpenAi {
     }
 
     fn body(&self, model: &str, prompt: &Prompt<'_>, _: bool) -> Body {
-        // One provider's own fields are an error to the next.
-        let source = text::digest(format!("{} {model}", self.root))[..32].to_owned();
+        let source = self.0.binding(model);
         let mut messages = vec![json!({ "role": "system", "content": prompt.system })];
         for message in &prompt.messages {
             match (message, messages.last_mut().filter(|last| last["role"] == "user").map(|last| &mut last["content"]))
             {
                 // Many chat templates refuse two user messages in a row.
-                (Message::User(text), Some(Value::String(before))) => before.extend(["\n\n", text]),
+                (Message::User(text), Some(Value::String(before))) => before.extend(["\n\n", text.as_ref()]),
                 (Message::User(text), _) => messages.push(json!({ "role": "user", "content": text })),
                 (Message::Result { id, content, is_error }, _) => {
-                    let content = format!("{}{content}", if *is_error { "Error: " } else { "" });
-                    messages.push(json!({ "role": "tool", "tool_call_id": id, "content": content }));
+                    messages.push(json!({ "role": "tool", "tool_call_id": id, "content": marked(content, *is_error) }));
                 }
                 (Message::Assistant(blocks), _) => {
                     messages.extend(assistant(blocks, binding(blocks).is_none_or(|bound| bound == source)));
@@ -63,7 +73,7 @@ impl Provider for OpenAi {
         }
         let mut body = json!({ "model": model, "stream": true, "stream_options": { "include_usage": true } });
         // OpenAI's reasoning models refuse the older name, and not every other server knows the newer one.
-        body[if self.root == OPENAI { "max_completion_tokens" } else { "max_tokens" }] = prompt.max_tokens.into();
+        body[if self.0.root == OPENAI { "max_completion_tokens" } else { "max_tokens" }] = prompt.max_tokens.into();
         body["messages"] = messages.into();
         Body { path: "chat/completions", fields: body, binding: source }
     }
@@ -75,6 +85,11 @@ impl Provider for OpenAi {
     fn decoder(&self) -> Box<dyn Decoder> {
         Box::new(Stream::default())
     }
+}
+
+/// These APIs have no field that says that a tool failed.
+pub fn marked(result: &str, is_error: bool) -> String {
+    format!("{}{result}", if is_error { "Error: " } else { "" })
 }
 
 fn assistant(blocks: &[Block], with_own_fields: bool) -> Option<Value> {

@@ -1,11 +1,11 @@
-//! The agent, through the real endpoint, against both providers.
+//! The agent, through the real endpoint, against each provider.
 
 use eventsource_stream::Eventsource;
 use futures_util::{Stream, StreamExt};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Daemon, Home, Reply, day,
+    Api, Daemon, Home, Reply, day,
     docmost::{Docmost, paragraph},
     each, eventually, has,
     model::{Model, Provider, Say, call, text},
@@ -15,6 +15,7 @@ macro_rules! cases {
     ($($case:ident),* $(,)?) => {
         for_provider!(anthropic, Anthropic, $($case),*);
         for_provider!(openai, Openai, $($case),*);
+        for_provider!(responses, Responses, $($case),*);
     };
 }
 macro_rules! for_provider {
@@ -41,6 +42,7 @@ cases![
     a_long_conversation_is_trimmed_in_whole_turns,
     rights_and_conversations_are_the_callers_own,
     the_command_line_answers_once,
+    words_before_a_call_are_kept,
 ];
 
 pub async fn chat(daemon: &Daemon, request: Value) -> Reply {
@@ -56,13 +58,12 @@ pub async fn go_on(daemon: &Daemon, id: &Value) -> Reply {
 }
 
 async fn stream(daemon: &Daemon) -> impl Stream<Item = (String, Value)> + Unpin + use<> {
-    let response = daemon
-        .request("POST /api/v1/chat")
-        .header("accept", "text/event-stream")
-        .json(&json!({ "message": "Go" }))
-        .send()
-        .await
-        .unwrap();
+    stream_of(daemon, json!({ "message": "Go" })).await
+}
+
+pub async fn stream_of(daemon: &Api, request: Value) -> impl Stream<Item = (String, Value)> + Unpin + use<> {
+    let response =
+        daemon.request("POST /api/v1/chat").header("accept", "text/event-stream").json(&request).send().await.unwrap();
     response
         .bytes_stream()
         .eventsource()
@@ -110,8 +111,8 @@ async fn only_what_was_read_is_cited(model: Model) {
 
     let (first, last) = (model.requests().remove(0), model.last());
     assert_eq!(
-        [&first["tools"], &first["system"], &first["messages"][0]],
-        [&last["tools"], &last["system"], &last["messages"][0]]
+        [&first["tools"], &first["system"], &first["instructions"], &first["messages"][0]],
+        [&last["tools"], &last["system"], &last["instructions"], &last["messages"][0]]
     );
     ["Answer in Welsh.", "Europe/Berlin", &day(0).strftime("%A, %-d %B %Y").to_string()]
         .into_iter()
@@ -330,11 +331,14 @@ async fn a_long_conversation_is_trimmed_in_whole_turns(model: Model) {
         model.will([call("resolve_time", json!({})), call("get_todays_schedule", json!({})), text("Noted.")]);
         id = chat(&daemon, json!({ "message": format!("Turn {turn}"), "conversation_id": id })).await.ok()["conversation_id"].take();
     }
-    let sent = model.last()["messages"].to_string();
+    let sent = model.last().to_string();
     assert!(sent.contains("Turn 7") && !sent.contains("Turn 3"));
+    has(sent, "Earlier turns of this conversation");
+    model.will([text("Noted.")]);
+    has(&go_on(&daemon, &id).await.ok()["warnings"], "turns had to be left out");
     assert_eq!(
         each(&daemon.get(&format!("/conversations/{}", id.as_str().unwrap())).await.ok()["messages"], "text").len(),
-        16
+        18
     );
 }
 
@@ -395,4 +399,29 @@ async fn the_command_line_answers_once(model: Model) {
     ]);
     has(home.run(&["chat", "--demo"]).await, "> List my open tasks.\n4");
     ["Stand-up", "\\\"event_title\\\":\\\"Budget review"].into_iter().for_each(|part| has(model.last(), part));
+}
+
+async fn words_before_a_call_are_kept(model: Model) {
+    let home = model.configure(Home::new().await);
+    let daemon = home.serve().await;
+    daemon.call("create_task", json!({ "title": "Twice" })).await.ok();
+    let explained =
+        |words: &str, tool, arguments: Value| Say::Explained(words.to_owned(), vec![(tool, arguments.to_string())]);
+    model.will([
+        explained("It is on <b>Friday</b>.", "list_tasks", json!({})),
+        explained("That one is a duplicate.", "delete_task", json!({ "id": 1 })),
+        text("Done."),
+    ]);
+    let id = ask(&daemon).await["conversation_id"].take();
+    let done = chat(&daemon, json!({ "conversation_id": id, "approve": true })).await.ok();
+    let stored = daemon.get(&format!("/conversations/{}", id.as_str().unwrap())).await.ok()["messages"][1].take();
+    for said in [&done, &stored] {
+        assert_eq!(each(&said["remarks"], "text"), ["It is on &lt;b>Friday&lt;/b>.", "That one is a duplicate."]);
+        assert_eq!(each(&said["changes"], "summary"), ["Deleted task 1, \"Twice\""]);
+    }
+    assert_eq!(each(&stored["remarks"], "before"), each(&stored["steps"], "id"));
+    if model.provider == Provider::Responses {
+        let sent = model.last()["input"].to_string();
+        assert_eq!([sent.matches("encrypted_content").count(), sent.matches("commentary").count()], [2, 2]);
+    }
 }

@@ -5,11 +5,11 @@ use std::{borrow::Cow, sync::Arc};
 use serde::Deserialize;
 
 use super::{
-    log::LogEntry,
-    messages::Citation,
-    naming::{Answer, REMOVED},
+    naming::Answer,
+    words::{is_link_part, unlink},
 };
 use crate::{
+    agent::{log::LogEntry, messages::Citation},
     config,
     docmost::page_key,
     registry::{Part, Tool, Trait},
@@ -19,7 +19,7 @@ use crate::{
 const KEY_LENGTH: usize = 10;
 
 /// What a conversation has seen of the wiki.
-pub struct Sources<'a> {
+pub struct WikiLinks<'a> {
     /// The wiki's addresses, without their schemes.
     homes: Vec<String>,
     read: Vec<Citation>,
@@ -33,10 +33,6 @@ fn without_scheme(address: &str) -> &str {
     address.split_once("://").map_or(address, |(_, rest)| rest)
 }
 
-fn is_link_part(c: char) -> bool {
-    c.is_ascii_graphic() && !"()[]<>\"'`*|\\{}".contains(c)
-}
-
 /// The addresses of the wiki pages that a result lists beside other things, as a briefing does.
 fn listed_pages(result: &str) -> Vec<String> {
     #[derive(Deserialize)]
@@ -47,7 +43,7 @@ fn listed_pages(result: &str) -> Vec<String> {
     pages.into_iter().map(|page| page.url).collect()
 }
 
-impl<'a> Sources<'a> {
+impl<'a> WikiLinks<'a> {
     pub fn new(entries: &'a [LogEntry], wiki: &config::Docmost, catalog: &[Arc<Tool>]) -> Self {
         let homes = wiki
             .public_url
@@ -149,42 +145,6 @@ fn mentions(text: &str, link: &str) -> bool {
     })
 }
 
-/// Drops the link that would come next in `checked`, with any Markdown around it but its words. Gives what is left of `rest`.
-fn unlink<'t>(checked: &mut String, mut rest: &'t str) -> &'t str {
-    if let Some(after) = rest.strip_prefix('>').filter(|_| checked.ends_with('<')) {
-        checked.pop();
-        rest = after;
-    }
-    let opening = checked.strip_suffix("](").and_then(|before| before.rfind('['));
-    if let Some((opening, closing)) = opening.zip(rest.find(')').filter(|at| !rest[..*at].contains('\n'))) {
-        checked.truncate(checked.len() - 2);
-        checked.remove(opening);
-        checked.push(' ');
-        rest = &rest[closing + 1..];
-    }
-    checked.push_str(REMOVED);
-    rest
-}
-
-/// How much of a growing text can be checked and shown: all but a link that may not be whole yet.
-pub fn settled_length(text: &str) -> usize {
-    let line = text.rfind('\n').map_or(0, |at| at + 1);
-    let is_open = |at: &usize| {
-        let after = &text[*at..];
-        after.len() < 500
-            && (!after.contains(']') || after.ends_with(']') || after.contains("](") && !after.contains(')'))
-    };
-    let open_link = text[line..].rfind('[').map(|at| line + at).filter(is_open);
-    let end = open_link.unwrap_or(text.len());
-    let word = text[..end].trim_end_matches(|c: char| c.is_ascii_graphic()).len();
-    // A whole link goes out in one piece, even where it has spaces.
-    text[line..word.max(line)]
-        .rfind('[')
-        .map(|at| line + at)
-        .filter(|at| !text[*at..word].contains(')') && text[*at..].contains("]("))
-        .unwrap_or(word)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -197,6 +157,7 @@ mod tests {
             tool: tool.into(),
             content: content.to_string(),
             is_error: false,
+            made: Default::default(),
         };
         let entries = [
             result("docmost_get_page", serde_json::json!({ "page_id": "1", "title": "Release process", "url": URL })),
@@ -212,6 +173,7 @@ mod tests {
                 text: "And https://wiki.example.org/s/eng/p/Typed00000?".into(),
                 read_only: false,
                 today: None,
+                terms: Default::default(),
             },
             result(
                 "get_briefing",
@@ -224,7 +186,7 @@ mod tests {
             result("list_events", serde_json::json!({ "url": "https://wiki.example.org/s/eng/p/bait-Invite0000" })),
         ];
         let wiki = serde_json::from_str(r#"{ "base_url": "https://wiki.example.org" }"#).unwrap();
-        let (text, cited) = Sources::new(&entries, &wiki, &crate::tools::CATALOG).check(answer);
+        let (text, cited) = WikiLinks::new(&entries, &wiki, &crate::tools::CATALOG).check(answer);
         (text, cited.into_iter().map(|page| page.page_id).collect())
     }
 
@@ -270,16 +232,5 @@ mod tests {
         ] {
             assert_eq!(check(answer), (want.to_owned(), vec![]));
         }
-    }
-
-    #[test]
-    fn a_stream_is_checked_like_the_whole_text() {
-        let answer = "Yes [a b], see [The policy](https://wiki.example.org/s/eng/p/a-Zzzzzzzzzz) or https://wiki.example.org/x now.";
-        let (mut held, mut shown) = (String::new(), String::new());
-        for c in answer.chars() {
-            held.push(c);
-            shown += &check(&held.drain(..settled_length(&held)).collect::<String>()).0;
-        }
-        assert_eq!(shown + &check(&held).0, check(answer).0);
     }
 }

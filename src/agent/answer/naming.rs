@@ -1,6 +1,6 @@
 //! Whether an answer names a page by its title, as opposed to using the same words.
 
-pub(super) const REMOVED: &str = "(unverified link removed)";
+use super::REMOVED;
 
 /// What can stand on either side of a title.
 const QUOTES: &str = "\"'*_`[]“”‘’„«»《》「」『』【】";

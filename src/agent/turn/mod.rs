@@ -1,37 +1,53 @@
 //! One request's run: ask the model, run its calls, and repeat until it answers, pauses or reaches a cap.
 
+mod asking;
 mod calls;
+mod caution;
 mod proposal;
+mod results;
 mod versions;
 
 use std::sync::Arc;
 
-use jiff::tz::TimeZone;
+use serde_json::Value;
 use tokio::{sync::mpsc::UnboundedSender, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    citations::{Sources, settled_length},
+    answer::Rules,
     log::{Log, LogEntry},
-    messages::{ChatRequest, Event, Outcome, Proposal, Reply, ToolStep},
+    messages::{Account, ChatRequest, Event, Outcome, Proposal, Remark, Reply, ToolStep},
+    output::OutputSchema,
+    reading::Sources,
     setup::Agent,
 };
 use crate::{
     access::Scope,
     db::Lease,
-    error::{Error, Kind, Result},
-    llm::{self, Block, Prompt, ToolSpec, Usage},
+    error::{Error, Result},
+    llm::Usage,
+    people::Viewer,
     registry::Caller,
     services::Services,
-    text, time,
+    time,
 };
+
+/// How often the model may try again at an answer that fits `output_schema`.
+const MOST_CORRECTIONS: usize = 2;
+
+fn is_whole_answer(stop_reason: &str) -> bool {
+    matches!(stop_reason, "end_turn" | "stop_sequence" | "tool_use")
+}
 
 pub struct Turn {
     agent: Arc<Agent>,
     caller: Caller,
-    /// The caller's, once the turn is open.
-    zone: TimeZone,
+    /// The caller, once the turn is open.
+    viewer: Viewer,
+    /// With the terms that it takes over from the conversation.
     request: ChatRequest,
+    schema: Option<OutputSchema>,
+    output: Option<Value>,
     log: Log,
     lease: Lease,
     /// The calls that this request approves.
@@ -50,6 +66,7 @@ impl Turn {
         agent: Arc<Agent>,
         caller: &Caller,
         request: ChatRequest,
+        schema: Option<OutputSchema>,
         log: Log,
         lease: Lease,
         events: Option<UnboundedSender<Event>>,
@@ -60,10 +77,12 @@ impl Turn {
         }
         let deadline = Instant::now() + agent.registry.services.config.chat.timeout.0;
         Self {
-            zone: agent.registry.services.zone.clone(),
+            viewer: Viewer::service(&agent.registry.services.zone),
             agent,
             caller,
             request,
+            schema,
+            output: None,
             log,
             lease,
             events,
@@ -112,19 +131,31 @@ impl Turn {
         self.log.save(&self.agent.registry.services.db, &self.lease).await
     }
 
-    fn sources(&self) -> Sources<'_> {
-        Sources::new(&self.log.entries, &self.services().config.docmost, self.agent.registry.catalog())
+    fn rules(&self) -> Rules<'_> {
+        Rules::new(&self.log.entries, &self.services().config.docmost, self.agent.registry.catalog(), self.is_careful())
     }
 
-    fn today(&self) -> String {
-        let zone = &self.zone;
-        let day = time::now(zone).strftime("%A, %-d %B %Y (%F)").to_string();
-        format!("[Today is {day}. The user's time zone is {}.]", time::zone_name(zone))
+    /// The day, and then all that the model is told of who asks and when.
+    fn stamp(&self) -> (String, String) {
+        let now = time::now(&self.viewer.zone);
+        let day = now.strftime("[Today is %A, %-d %B %Y (%F)").to_string();
+        let whole = format!("{day}, and the time is {}. {}]", now.strftime("%H:%M"), self.viewer.introduction());
+        (day, whole)
+    }
+
+    /// Tells the model again where a decision has come later, or midnight has passed.
+    fn renew_stamp(&mut self, is_first_step: bool) {
+        let (day, whole) = self.stamp();
+        let is_resumed = is_first_step && self.request.approve.is_some();
+        let holds = self.log.today().is_some_and(|told| told.starts_with(if is_resumed { &whole } else { &day }));
+        if !holds && self.log.unanswered().is_empty() {
+            self.log.entries.push(LogEntry::Today(whole));
+        }
     }
 
     /// Closes what the last request left open, and stores this one's question or decision.
     pub(super) async fn open(&mut self) -> Result<()> {
-        self.zone = self.agent.registry.views(&self.caller).await?.zone;
+        self.viewer = self.agent.registry.views(&self.caller).await?.viewer;
         let awaited = self.log.awaited().map(|approval| approval.calls.clone());
         let is_approved = self.request.approve == Some(true);
         self.log.entries.extend(awaited.is_some().then_some(LogEntry::Decided(is_approved)));
@@ -135,12 +166,14 @@ impl Turn {
                 (false, Some(_)) => "the user declined this step, so this call was not run",
                 (false, None) => "this call was not run, because the turn ended first",
             };
-            self.record(&call, Err(Kind::Forbidden.error(why)));
+            self.refuse(&call, why);
         }
         self.approved = awaited.filter(|_| is_approved).unwrap_or_default();
         if let Some(text) = self.request.message.take().filter(|_| self.request.approve.is_none()) {
             let read_only = self.caller.scope == Scope::Read;
-            self.log.entries.push(LogEntry::User { text, read_only, today: Some(self.today()) });
+            let (today, terms) = (Some(self.stamp().1), self.request.terms.clone());
+            self.log.entries.push(LogEntry::User { text, read_only, today, terms });
+            self.log.entries.extend(self.schema.as_ref().map(|schema| LogEntry::Note(schema.instruction())));
         }
         self.save().await
     }
@@ -158,14 +191,20 @@ impl Turn {
         if let Some((approval, events)) = approval.clone().zip(self.events.as_ref()) {
             let _ = events.send(Event::Approval(approval));
         }
-        let Self { steps, usage, warnings, log, .. } = self;
-        Ok(Reply { outcome, steps, conversation_id: log.id, usage, approval, warnings })
+        let Self { agent, steps, usage, mut warnings, log, output, .. } = self;
+        let (earlier, turn) = log.entries.split_at(log.turn_start());
+        let mut sources = Sources::new(&agent.registry);
+        earlier.iter().for_each(|entry| sources.add(entry));
+        let account = Account::of(turn, &mut sources);
+        warnings.extend(log.warnings());
+        Ok(Reply { outcome, output, account, steps, conversation_id: log.id, usage, approval, warnings })
     }
 
     fn conclude(&mut self, text: &str, stop_reason: String) -> Outcome {
-        let (answer, citations) = self.sources().check(text.trim());
+        let rules = self.rules();
+        let (answer, citations) = (rules.markdown(text), rules.citations(text));
         let notice = match stop_reason.as_str() {
-            "end_turn" | "stop_sequence" | "tool_use" => answer.is_empty().then_some("The model gave no answer."),
+            stop if is_whole_answer(stop) => answer.is_empty().then_some("The model gave no answer."),
             "approval_required" => answer.is_empty().then_some("This needs your approval first."),
             "max_steps" => Some("Stopped: this turn reached its limit of steps."),
             "max_turn_tokens" => Some("Stopped: this turn reached its limit of tokens."),
@@ -174,6 +213,7 @@ impl Turn {
             "model_context_window_exceeded" => {
                 Some("Stopped: the model's context is full; start a new conversation, or lower `chat.context_tokens`.")
             }
+            "invalid_output" => Some("Stopped: the model gave no answer that fits `output_schema`."),
             "refusal" => Some("Stopped: the model declined to go on."),
             "cancelled" => Some("Stopped: cancelled."),
             _ => Some("Stopped: the model ended early; `stop_reason` says why."),
@@ -197,44 +237,62 @@ impl Turn {
     /// Gives the last text, and why the turn ended.
     async fn converse(&mut self) -> Result<(String, String)> {
         let agent = self.agent.clone();
-        let model = agent.model()?;
-        let limits = &agent.registry.services.config.chat;
-        let offered = agent.registry.offered(&self.caller).await;
-        let specs: Vec<ToolSpec<'_>> = offered
-            .iter()
-            .map(|tool| ToolSpec { name: &tool.name, description: &tool.description, schema: &tool.input })
-            .collect();
-        let tools = model.describe_tools(&specs)?;
+        let (limits, tools) = (agent.settings(), self.describe_tools().await?);
         let (mut text, mut approved) = (String::new(), std::mem::take(&mut self.approved));
-        let mut step = 0;
+        let (mut step, mut corrections) = (0, 0);
         loop {
             if let Some(approval) = self.run_calls(&std::mem::take(&mut approved)).await? {
                 self.log.entries.push(LogEntry::Paused(approval));
                 return Ok((text, "approval_required".to_owned()));
             }
-            let today = self.today();
-            if self.log.today() != Some(&today) && self.log.unanswered().is_empty() {
-                self.log.entries.push(LogEntry::Today(today));
-            }
-            // The model may take long, and what has been done so far must survive a crash.
-            self.save().await?;
+            self.renew_stamp(step == 0);
             let spent: u64 = self.usage.parts().into_iter().map(|(_, count)| *count).sum();
             let caps = [(step >= limits.max_steps, "max_steps"), (spent >= limits.max_turn_tokens, "max_turn_tokens")];
             if let Some((_, cap)) = caps.into_iter().find(|(is_reached, _)| *is_reached) {
                 return Ok((text, cap.to_owned()));
             }
+            self.log.fit(limits.context_tokens);
+            // The model may take long, and what has been done so far must survive a crash.
+            self.save().await?;
             let mut partial = String::new();
             let reply = match self.unless_stopped(self.ask(tools.as_deref(), &mut partial, !text.is_empty())).await {
                 Ok(reply) => reply?,
                 Err(stop) => return Ok((partial, stop.to_owned())),
             };
-            let (stop, has_calls) = self.take(reply);
-            text = if stop == "pause_turn" || !partial.trim().is_empty() || !has_calls { partial } else { text };
-            if !has_calls && stop != "pause_turn" {
-                return Ok((text, stop));
-            }
             step += 1;
+            match self.take(reply) {
+                (_, Some(_)) if partial.trim().is_empty() => {}
+                (_, Some(before)) => {
+                    let remark = Remark { text: self.rules().markdown(&partial), before };
+                    self.log.entries.push(LogEntry::Remarked(remark));
+                    text = partial;
+                }
+                (stop, None) if stop == "pause_turn" => text = partial,
+                (stop, None) if !is_whole_answer(&stop) || self.schema.is_none() => return Ok((partial, stop)),
+                (_, None) => {
+                    let Err(fault) = self.take_output(&partial) else { return Ok((partial, "end_turn".to_owned())) };
+                    if corrections == MOST_CORRECTIONS {
+                        self.warnings.push(format!("the last answer does not fit `output_schema`: {fault}"));
+                        return Ok((partial, "invalid_output".to_owned()));
+                    }
+                    let correction =
+                        format!("[That does not satisfy the schema: {fault}. Answer with the JSON alone.]");
+                    self.log.entries.push(LogEntry::Note(correction));
+                    (text, corrections) = (partial, corrections + 1);
+                }
+            }
         }
+    }
+
+    /// Keeps the value in a final answer, or says what is wrong with it.
+    fn take_output(&mut self, answer: &str) -> Result<(), String> {
+        let Some(schema) = &self.schema else { return Ok(()) };
+        let rules = self.rules();
+        let (output, has_changed) = schema.read(answer, |text| rules.plain(text))?;
+        let warning = "an unverified link or a control character was taken out of `output`";
+        self.warnings.extend(has_changed.then(|| warning.to_owned()));
+        self.output = Some(output);
+        Ok(())
     }
 
     async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, &'static str> {
@@ -244,70 +302,5 @@ impl Turn {
             () = tokio::time::sleep_until(self.deadline) => Err("timeout"),
             done = work => Ok(done),
         }
-    }
-
-    /// One model call. Its text goes into `text`, and to the listener once its links are checked.
-    async fn ask(
-        &self,
-        tools: Option<&serde_json::value::RawValue>,
-        text: &mut String,
-        mut follows_text: bool,
-    ) -> Result<llm::Reply> {
-        let config = &self.services().config;
-        let messages = self.log.messages(config.chat.context_tokens);
-        let prompt =
-            Prompt { system: &self.agent.instructions, tools, messages, max_tokens: config.chat.max_reply_tokens };
-        let sources = self.events.as_ref().map(|_| self.sources());
-        let mut show = |piece: &str| {
-            if let Some(sources) = sources.as_ref().filter(|_| !piece.is_empty()) {
-                let gap = if std::mem::take(&mut follows_text) { "\n\n" } else { "" };
-                self.emit(Event::Text { text: format!("{gap}{}", sources.check(piece).0) });
-            }
-        };
-        let mut shown = 0;
-        let mut on_text = |piece: &str| {
-            text.push_str(piece);
-            let end = shown + settled_length(&text[shown..]);
-            show(&text[std::mem::replace(&mut shown, end)..end]);
-        };
-        let reply = self.agent.model()?.complete(&prompt, &mut on_text).await?;
-        show(&text[shown..]);
-        Ok(reply)
-    }
-
-    /// Logs a reply. Gives why it ended, and whether it has calls to run.
-    fn take(&mut self, mut reply: llm::Reply) -> (String, bool) {
-        for ((kind, total), (_, count)) in self.usage.parts().into_iter().zip(reply.usage.parts()) {
-            *total = total.saturating_add(*count);
-            self.agent.registry.services.metrics.model_tokens(kind, *count);
-        }
-        self.warnings = reply.warning.take().map_or(std::mem::take(&mut self.warnings), |warning| vec![warning]);
-        // A reply that was cut short may end in half a call, or in thinking without its signature.
-        if !matches!(reply.stop.as_str(), "tool_use" | "end_turn" | "stop_sequence" | "pause_turn") {
-            let is_half_made = |block: &Block| match block {
-                Block::Call(_) => true,
-                Block::Opaque(block) => block.get("type").is_some(),
-                Block::Text(_) | Block::Bound(_) => false,
-            };
-            reply.blocks.retain(|block| !is_half_made(block));
-        }
-        let mut ids: Vec<String> = vec![];
-        for block in &mut reply.blocks {
-            let Block::Call(call) = block else { continue };
-            // Local servers leave ids out or use them again, and providers refuse a history with such ids or names.
-            let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-            if call.id.is_empty()
-                || !call.id.chars().all(is_plain)
-                || ids.contains(&call.id)
-                || self.log.has_call(&call.id)
-            {
-                call.id = format!("call_{}", uuid::Uuid::new_v4().simple());
-            }
-            call.name = text::non_empty(&call.name.replace(|c| !is_plain(c), "_"))
-                .map_or_else(|| "unnamed".to_owned(), |name| name.chars().take(64).collect());
-            ids.push(call.id.clone());
-        }
-        self.log.entries.push(LogEntry::Assistant(reply.blocks));
-        (reply.stop, !ids.is_empty())
     }
 }

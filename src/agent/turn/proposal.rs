@@ -3,7 +3,7 @@
 //! The decision may come days later. So whatever a call leaves to the moment that it runs is fixed here, and an
 //! approved step runs only if each call would still make the change that was shown.
 
-use super::{Turn, calls::Checked};
+use super::{Turn, calls::Checked, caution::Exposure};
 use crate::{
     agent::messages::Proposal,
     changes::Preview,
@@ -20,7 +20,7 @@ impl Turn {
     }
 
     /// Proposes each write among `calls`. One that is bound to fail gets its error instead, and is a write no more.
-    pub(super) async fn propose(&self, calls: &mut [Checked]) -> Vec<Proposal> {
+    pub(super) async fn propose(&self, calls: &mut [Checked], exposure: &mut Option<Exposure>) -> Vec<Proposal> {
         let mut proposals = Vec::<Proposal>::new();
         for checked in calls.iter_mut().filter(|checked| checked.is_write()) {
             let (preview, fingerprint) = match self.preview(checked).await {
@@ -34,12 +34,14 @@ impl Turn {
                     continue;
                 }
             };
+            let reasons = self.reasons(checked, exposure).await;
             let Ok((tool, arguments)) = &mut checked.ready else { continue };
             arguments.extend(preview.pinned.clone());
             proposals.push(Proposal {
                 id: checked.call.id.clone(),
                 tool: tool.name.clone(),
                 arguments: arguments.clone(),
+                reasons,
                 target: preview.target.clone(),
                 preview: Some(preview),
                 fingerprint: Some(fingerprint),

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use serde_json::{Map, Value};
 
 use crate::{
-    agent::log::{Log, LogEntry},
+    agent::log::{Log, exchanges},
     docmost::page_key,
     registry::{Output, Registry, Trait},
-    wiki::whole_version,
+    wiki::{partial_version, whole_version},
 };
 
 /// Whether an update erases what its `content` leaves out.
@@ -25,13 +25,19 @@ pub fn last_read(registry: &Registry, log: &Log, arguments: &Map<String, Value>)
     let counts = |tool: &str| {
         registry.declares(tool, Trait::ReadsPage) || is_section && registry.declares(tool, Trait::EditsPage)
     };
-    let reads = log.entries.iter().rev().filter_map(|entry| match entry {
-        LogEntry::Result { tool, content, .. } if counts(tool) => serde_json::from_str::<Value>(content).ok(),
-        _ => None,
-    });
-    let mut reads = reads.filter(|page| page["page_id"] == key || page["url"].as_str().map(page_key) == Some(key));
-    let page = reads.next()?;
+    let mut reads = exchanges(&log.entries).into_iter().rev().filter(|read| counts(&read.call.name));
+    let (page, is_out_of_view) = reads.find_map(|read| {
+        let page: Value = serde_json::from_str(read.content).ok()?;
+        let is_it = page["page_id"] == key || page["url"].as_str().map(page_key) == Some(key);
+        is_it.then(|| {
+            (page, registry.declares(&read.call.name, Trait::ReadsPage) && log.cut().shortens(read.at, read.content))
+        })
+    })?;
     let version = page["version"].as_str()?;
+    // A model that no longer sees the page would write it from memory.
+    if is_out_of_view {
+        return Some(partial_version(version));
+    }
     Some(if is_section { whole_version(version) } else { version }.to_owned())
 }
 

@@ -10,12 +10,13 @@ use std::{
 use clap::Args;
 use rustyline::{DefaultEditor, error::ReadlineError};
 use screen::Screen;
+use serde_json::{Map, Value};
 use tokio::sync::mpsc;
 
-use super::{Session, note, print, print_json};
+use super::{Acting, Session, note, print, print_json};
 use crate::{
-    agent::{Agent, ChatRequest, Reply},
-    config::{self, Config},
+    agent::{Agent, ChatRequest, Event, Reply, Terms},
+    config::{self, ApprovalPolicy, Config},
     error::{Error, Kind, Result},
     llm::Model,
     registry::{Caller, to_tree},
@@ -50,10 +51,26 @@ pub struct Arguments {
     /// Offer the model only tools that read
     #[arg(long)]
     read_only: bool,
+    /// Which writes wait for approval [default: careful at a terminal or with --person, else chat.approval]
+    #[arg(long, value_name = "POLICY")]
+    approval: Option<ApprovalPolicy>,
+    /// Offer the model only these tools
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    tools: Option<Vec<String>>,
+    /// A JSON Schema that the answer must satisfy. The value alone is printed
+    #[arg(long, value_name = "JSON", value_parser = json_object)]
+    output_schema: Option<Map<String, Value>>,
+    #[command(flatten)]
+    acting: Acting,
+}
+
+fn json_object(text: &str) -> serde_json::Result<Map<String, Value>> {
+    serde_json::from_str(text)
 }
 
 struct Chat {
     agent: Arc<Agent>,
+    caller: Caller,
     arguments: Arguments,
     json: bool,
     /// Present when a person can be asked.
@@ -80,7 +97,14 @@ pub async fn run(config: Config, mut arguments: Arguments, json: bool) -> Result
     let session = Session::open(config, arguments.demo).await?;
     let approve = arguments.approve.take();
     let editor = (is_person && !json).then(DefaultEditor::new).transpose().map_err(Error::internal)?;
-    let mut chat = Chat { agent: Agent::new(session.registry.clone()), arguments, json, editor };
+    let services = &session.registry.services;
+    let caller = arguments.acting.caller(services, "cli").await?;
+    arguments.acting.mention_service(services).await?;
+    // A script that was written for the usual pauses gets no others.
+    if (editor.is_some() && !arguments.allow_destructive || caller.is_person()) && arguments.approval.is_none() {
+        arguments.approval = Some(services.config.chat.approval.max(ApprovalPolicy::Careful));
+    }
+    let mut chat = Chat { agent: Agent::new(session.registry.clone()), caller, arguments, json, editor };
     let talk = async {
         if wants_demo {
             chat.demonstrate().await
@@ -161,9 +185,12 @@ impl Chat {
                 return print_json(&to_tree(&reply)?);
             }
             reply.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
-            let Some(approval) = reply.approval else { return screen::sources(&reply.outcome) };
+            let Some(approval) = reply.approval.clone() else { return self.conclude(&reply) };
             if self.editor.is_none() {
-                let command = format!("almanac chat --conversation {} --approve", reply.conversation_id);
+                screen::changes(&reply);
+                let person = self.arguments.acting.person.as_ref().map(|email| format!(" --person {email}"));
+                let id = &reply.conversation_id;
+                let command = format!("almanac chat{} --conversation {id} --approve", person.unwrap_or_default());
                 return Err(Kind::Conflict.error(format!("this needs approval; to give it, run `{command}`")));
             }
             let answer = self.read_line("Allow? [y/N] ").await?.unwrap_or_default();
@@ -175,22 +202,38 @@ impl Chat {
         }
     }
 
+    fn conclude(&self, reply: &Reply) -> Result<()> {
+        screen::changes(reply);
+        match &reply.output {
+            Some(output) => print_json(output),
+            None if self.arguments.output_schema.is_some() => {
+                Err(Kind::Upstream
+                    .error(format!("there is no output: the turn ended with {}", reply.outcome.stop_reason)))
+            }
+            None => screen::sources(reply),
+        }
+    }
+
     async fn turn(&mut self, request: ChatRequest) -> Result<Reply> {
-        let Arguments { conversation, allow_destructive, read_only, .. } = &mut self.arguments;
+        let Arguments { conversation, allow_destructive, read_only, approval, tools, output_schema, .. } =
+            &mut self.arguments;
+        let shows_text = output_schema.is_none();
         let request = ChatRequest {
             conversation_id: conversation.clone(),
             allow_destructive: *allow_destructive,
             read_only: *read_only,
+            terms: Terms { approval: *approval, tools: tools.clone(), output_schema: output_schema.clone() },
             ..request
         };
         let (sender, mut events) = mpsc::unbounded_channel();
-        let turn = self.agent.begin(&Caller::owner("cli"), request, Some(sender)).await?;
+        let turn = self.agent.begin(&self.caller, request, Some(sender)).await?;
         *conversation = Some(turn.conversation_id().to_owned());
         let (cancel, mut screen) = (turn.cancel.clone(), Screen::new());
         let watch = async {
             loop {
                 tokio::select! {
                     event = events.recv() => match event {
+                        Some(Event::Text { .. }) if !shows_text => {}
                         Some(event) if !self.json => screen.show(event)?,
                         Some(_) => {}
                         None => return screen.end_text(),

@@ -6,7 +6,7 @@ use serde_json::Value;
 use termimad::{MadSkin, crossterm::style::Stylize};
 
 use crate::{
-    agent::{Event, Outcome},
+    agent::{Event, Reply},
     cli::{note, print},
     error::Result,
     text,
@@ -44,6 +44,7 @@ impl Screen {
                     let preview = asked.preview.unwrap_or_default();
                     let details = [preview.summary]
                         .into_iter()
+                        .chain(asked.reasons)
                         .chain(preview.diff)
                         .chain(preview.conflicts.iter().flatten().map(ToString::to_string))
                         .chain(preview.warnings)
@@ -82,9 +83,8 @@ impl Screen {
             "" => out.push('\n'),
             // termimad knows lists only by `*`.
             text => {
-                out += &skin
-                    .term_text(&if text.starts_with("- ") { line.replacen('-', "*", 1) } else { line.clone() })
-                    .to_string()
+                let line = if text.starts_with("- ") { line.replacen('-', "*", 1) } else { line.clone() };
+                out += &skin.term_text(&line.replace("&lt;", "<")).to_string()
             }
         }
         print(&out)
@@ -98,9 +98,25 @@ impl Screen {
     }
 }
 
-pub fn sources(outcome: &Outcome) -> Result<()> {
+pub fn changes(reply: &Reply) {
+    for change in &reply.account.changes {
+        let label = if change.in_doubt { "May have changed" } else { "Changed" };
+        note(&format!("{label}: {} (change {})", text::one_line(&change.summary), change.change_id));
+    }
+}
+
+/// The pages that the answer cites, or else what it could draw on.
+pub fn sources(Reply { outcome, account, .. }: &Reply) -> Result<()> {
+    const MOST_SHOWN: usize = 5;
     if outcome.inferred && outcome.stop_reason == "end_turn" {
-        note("(inferred: no wiki page is cited)");
+        for source in account.sources.iter().take(MOST_SHOWN) {
+            note(&format!("Looked at: {} {} <{}>", source.kind, text::quote(&source.title), source.url));
+        }
+        match account.sources.len() + account.more_sources.unwrap_or(0) {
+            0 if account.changes.is_empty() => note("(no page, event or task backs this answer)"),
+            count if count > MOST_SHOWN => note(&format!("Looked at {} more", count - MOST_SHOWN)),
+            _ => {}
+        }
     }
     outcome
         .citations

@@ -1,10 +1,12 @@
 pub mod caldav;
 mod daemon;
 pub mod docmost;
+pub mod firm;
 pub mod model;
 pub mod person;
 pub mod proxy;
 pub mod real_caldav;
+mod responses;
 pub mod site;
 pub mod smtp;
 pub mod wire;

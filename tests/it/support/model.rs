@@ -1,4 +1,4 @@
-//! Scripted stand-ins for both providers. They refuse what the real services refuse.
+//! Scripted stand-ins for each provider. They refuse what the real services refuse.
 
 use std::{
     collections::VecDeque,
@@ -24,6 +24,7 @@ pub const KEY: &str = "sk-test-0123456789abcdef";
 pub enum Provider {
     Anthropic,
     Openai,
+    Responses,
 }
 
 /// Whose rules the OpenAI-style stand-in adds to those of the protocol.
@@ -43,6 +44,10 @@ pub enum Say {
     Text(String),
     /// Each tool with its arguments as written, after some thinking.
     Calls(Vec<(&'static str, String)>),
+    /// The same after some words.
+    Explained(String, Vec<(&'static str, String)>),
+    /// Whatever this makes of each request, until it gives a text.
+    Thinking(Arc<dyn Fn(&Value) -> Say + Send + Sync>),
     /// The same reply, but ended by the token limit.
     Truncated(Box<Say>),
     /// The first half of the reply's events, and then the end of the body.
@@ -59,6 +64,14 @@ pub fn text(text: &str) -> Say {
 
 pub fn call(tool: &'static str, arguments: Value) -> Say {
     Say::Calls(vec![(tool, arguments.to_string())])
+}
+
+/// What the tools have answered in a request to Anthropic's API, oldest first. An error is a string.
+pub fn results(request: &Value) -> Vec<Value> {
+    let blocks =
+        request["messages"].as_array().unwrap().iter().flat_map(|message| message["content"].as_array().unwrap());
+    let texts = blocks.filter(|block| block["type"] == "tool_result").map(|block| block["content"].as_str().unwrap());
+    texts.map(|text| serde_json::from_str(text).unwrap_or_else(|_| text.into())).collect()
 }
 
 #[derive(Clone)]
@@ -86,7 +99,11 @@ impl Model {
             refusals: Arc::default(),
         };
         let own = model.clone();
-        let path = if provider == Provider::Anthropic { "/v1/messages" } else { "/v1/chat/completions" };
+        let path = match provider {
+            Provider::Anthropic => "/v1/messages",
+            Provider::Openai => "/v1/chat/completions",
+            Provider::Responses => "/v1/responses",
+        };
         let routes = Router::new()
             .route(path, post(async move |headers: HeaderMap, Json(body): Json<Value>| own.answer(&headers, body)));
         let listed = match (provider, vendor) {
@@ -103,8 +120,8 @@ impl Model {
     pub fn configure(&self, home: Home) -> Home {
         match self.provider {
             Provider::Anthropic => home.with("ANTHROPIC_BASE_URL", &self.url).with("ANTHROPIC_API_KEY", KEY),
-            Provider::Openai => home
-                .with("ALMANAC_LLM__PROVIDER", "openai")
+            other => home
+                .with("ALMANAC_LLM__PROVIDER", if other == Provider::Openai { "openai" } else { "openai-responses" })
                 .with("ALMANAC_LLM__BASE_URL", &self.url)
                 .with("ALMANAC_LLM__MODEL", "m")
                 .with("ALMANAC_LLM__API_KEY", KEY),
@@ -123,6 +140,16 @@ impl Model {
         self.requests().pop().unwrap()
     }
 
+    fn next(&self, request: &Value) -> Option<Say> {
+        let mut script = self.script.lock().unwrap();
+        let Some(Say::Thinking(think)) = script.front() else { return script.pop_front() };
+        let say = think(request);
+        if matches!(say, Say::Text(_)) {
+            script.pop_front();
+        }
+        Some(say)
+    }
+
     fn answer(&self, headers: &HeaderMap, body: Value) -> Response {
         let refuse = |status, message: &str| {
             let error = json!({ "error": { "type": "error", "message": message } });
@@ -138,17 +165,18 @@ impl Model {
         if !key.is_some_and(|key| key.to_str().unwrap().ends_with(KEY)) {
             return refuse(401, &format!("bad key {key:?}")).into_response();
         }
-        if let Err(fault) = if self.provider == Provider::Anthropic {
-            check_anthropic(&body)
-        } else {
-            check_openai(&body).and(check_vendor(self.vendor, &body))
+        if let Err(fault) = match self.provider {
+            Provider::Anthropic => check_anthropic(&body),
+            Provider::Openai => check_openai(&body).and(check_vendor(self.vendor, &body)),
+            Provider::Responses => super::responses::check(&body),
         } {
             self.refusals.lock().unwrap().push(fault);
             return refuse(400, fault).into_response();
         }
-        let signature = signature(&body, body["messages"].as_array().unwrap().len());
+        let signature = body["messages"].as_array().map(|all| signature(&body, all.len())).unwrap_or_default();
+        let next = self.next(&body);
         self.requests.lock().unwrap().push(body);
-        let (mut events, hangs) = match self.script.lock().unwrap().pop_front() {
+        let (mut events, hangs) = match next {
             None => return refuse(400, "the script has ended").into_response(),
             Some(Say::Status(status, wait)) => {
                 return ([("retry-after", wait)], refuse(status, &format!("refused {KEY}"))).into_response();
@@ -174,11 +202,13 @@ impl Model {
         let (text, calls) = match say {
             Say::Text(text) => (text.as_str(), &[][..]),
             Say::Calls(calls) => ("", calls.as_slice()),
+            Say::Explained(text, calls) => (text.as_str(), calls.as_slice()),
             Say::Truncated(say) => return self.events(say, signature, true),
             Say::Cut(say) | Say::Stalled(say) => {
                 let all = self.events(say, signature, false);
                 return all[..all.len() / 2].to_vec();
             }
+            _ if self.provider == Provider::Responses => return super::responses::failure(),
             _ => {
                 return vec![
                     json!({ "type": "error", "error": { "type": "overloaded_error", "message": "Overloaded" } }),
@@ -187,6 +217,9 @@ impl Model {
         };
         let pieces = |text: &str| text.chars().collect::<Vec<_>>().chunks(5).map(String::from_iter).collect::<Vec<_>>();
         let stop = usize::from(!calls.is_empty()).max(2 * usize::from(is_truncated));
+        if self.provider == Provider::Responses {
+            return super::responses::events(&pieces(text), calls, is_truncated);
+        }
         if self.provider == Provider::Openai {
             let delta = |delta: Value| json!({ "choices": [{ "index": 0, "delta": delta, "finish_reason": null }] });
             let mut events: Vec<Value> =
@@ -296,7 +329,7 @@ fn check_vendor(vendor: Vendor, body: &Value) -> Result<(), &'static str> {
     }
 }
 
-fn require(holds: bool, fault: &'static str) -> Result<(), &'static str> {
+pub(super) fn require(holds: bool, fault: &'static str) -> Result<(), &'static str> {
     if holds { Ok(()) } else { Err(fault) }
 }
 

@@ -48,6 +48,16 @@ impl State {
         Ok(listed)
     }
 
+    fn users_in<'a>(&'a self, circle: &'a Value) -> impl Iterator<Item = &'a Value> {
+        self.users.iter().filter(|user| circle["members"].as_array().is_none_or(|ids| ids.contains(&user["id"])))
+    }
+
+    /// The enterprise edition can.
+    pub fn resolve(&mut self, comment_id: &Value) {
+        let now = self.tick();
+        self.around.comments.iter_mut().find(|comment| comment["id"] == *comment_id).unwrap()["resolvedAt"] = now;
+    }
+
     fn set_space(&mut self, at: usize, space: &Value) {
         (self.pages[at]["spaceId"], self.pages[at]["space"]) = (space["id"].clone(), space.clone());
         self.pages[at]["updatedAt"] = self.tick();
@@ -66,14 +76,25 @@ impl State {
         match route {
             "workspace/members" => self.list(self.users.iter().collect(), body),
             "spaces/members" => {
-                let members =
-                    self.space(&body["spaceId"]).ok_or((404, "Space permissions not found".into()))?["members"]
-                        .as_array();
-                self.list(
-                    self.users.iter().filter(|user| members.is_none_or(|ids| ids.contains(&user["id"]))).collect(),
-                    body,
-                )
+                let space = self.space(&body["spaceId"]).ok_or((404, "Space permissions not found".into()))?;
+                self.list(self.groups_of(space).chain(self.users_in(space)).collect(), body)
             }
+            "groups" => self.list(self.groups.iter().collect(), body),
+            "groups/create" => {
+                let group =
+                    json!({ "id": new_id(), "type": "group", "name": body["name"], "members": body["userIds"] });
+                self.groups.push(group.clone());
+                Ok(group)
+            }
+            "groups/members" => {
+                let group = self.groups.iter().find(|group| group["id"] == body["groupId"]).unwrap();
+                self.list(self.users_in(group).collect(), body)
+            }
+            "shares/create" => {
+                self.shared.push(body["pageId"].clone());
+                Ok(Value::Null)
+            }
+            "shares/for-page" => Ok(self.shared.contains(&body["pageId"]).then(|| json!({ "id": new_id() })).into()),
             "pages/breadcrumbs" => {
                 let page = |id: &Value| self.live().find(|page| page["id"] == *id);
                 let above =

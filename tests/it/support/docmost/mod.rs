@@ -137,6 +137,24 @@ impl Docmost {
         self.post("spaces/members/add", add).await;
     }
 
+    pub async fn let_group_in(&self, group_id: &Value) {
+        let add = json!({ "spaceId": self.space, "role": "writer", "userIds": [], "groupIds": [group_id] });
+        self.post("spaces/members/add", add).await;
+    }
+
+    /// Comments behind Almanac's back, and gives the comment's id.
+    pub async fn comment(&self, page_id: &str, text: &str) -> Value {
+        let body = json!({ "pageId": page_id, "content": paragraph(text).to_string(), "type": "page" });
+        self.post("comments/create", body).await["id"].take()
+    }
+
+    pub async fn upload(&self, page_id: &str, name: &str, bytes: Vec<u8>) {
+        let file = reqwest::multipart::Part::bytes(bytes).file_name(name.to_owned());
+        let form = reqwest::multipart::Form::new().text("pageId", page_id.to_owned()).part("file", file);
+        let request = self.client.post(format!("{}/api/files/upload", self.url)).bearer_auth(&self.token);
+        Reply::to(request.multipart(form)).await.ok();
+    }
+
     pub async fn turn_out(&self, other: &Self) {
         self.post("spaces/members/remove", json!({ "spaceId": self.space, "userId": other.own("id").await })).await;
     }

@@ -39,6 +39,10 @@ pub struct State {
     pub mood: Mood,
     pub pages: Vec<Value>,
     pub forbidden: Vec<String>,
+    /// The pages that have a public link.
+    pub(super) shared: Vec<Value>,
+    /// Each with the ids of its `members`.
+    pub(super) groups: Vec<Value>,
     /// Pages that are listed, but that fail to load.
     pub broken: Vec<String>,
     /// Sessions, each with its user.
@@ -79,7 +83,8 @@ fn stored(mut node: Value) -> Value {
 impl State {
     pub(super) fn new() -> Self {
         let space = json!({ "id": SPACE, "name": "General", "slug": "general", "description": "" });
-        let mut state = Self { spaces: vec![space], ..Self::default() };
+        let everyone = json!({ "id": new_id(), "type": "group", "name": "Everyone", "isDefault": true });
+        let mut state = Self { spaces: vec![space], groups: vec![everyone], ..Self::default() };
         state.add_user("Bot", EMAIL);
         state
     }
@@ -99,8 +104,13 @@ impl State {
 
     /// A space that the caller is in.
     pub(super) fn space(&self, id: &Value) -> Option<&Value> {
-        let is_member = |space: &Value| space["members"].as_array().is_none_or(|ids| ids.contains(&self.me["id"]));
+        let has_me = |circle: &Value| circle["members"].as_array().is_none_or(|ids| ids.contains(&self.me["id"]));
+        let is_member = |space: &Value| has_me(space) || self.groups_of(space).any(has_me);
         self.spaces.iter().find(|space| space["id"] == *id && is_member(space))
+    }
+
+    pub(super) fn groups_of<'a>(&'a self, space: &'a Value) -> impl Iterator<Item = &'a Value> {
+        self.groups.iter().filter(|group| space["members"].as_array().is_some_and(|ids| ids.contains(&group["id"])))
     }
 
     fn members(&mut self, body: &Value) -> &mut Vec<Value> {
@@ -251,7 +261,8 @@ impl State {
                 Ok(space)
             }
             "spaces/members/add" => {
-                self.members(body).extend(body["userIds"].as_array().unwrap().iter().cloned());
+                let ids = ["userIds", "groupIds"].into_iter().flat_map(|field| body[field].as_array().unwrap().clone());
+                self.members(body).extend(ids);
                 Ok(Value::Null)
             }
             "spaces/members/remove" => {

@@ -1,0 +1,188 @@
+//! Makes Markdown in which no image or HTML is live, a line at a time.
+//!
+//! Code must come through as it is, so this has to agree with every reader on what is code. Where readers could
+//! differ, or a later line could change an earlier one, it escapes the marks that would leave the doubt.
+
+use super::addresses::Given;
+
+/// Entities that stand for nothing that could be a part of an address, or drive a terminal.
+const HARMLESS_ENTITIES: [&str; 5] = ["&lt;", "&gt;", "&amp;", "&quot;", "&nbsp;"];
+
+/// With more, whether a line of backticks starts a block of code depends on the list that it is in.
+const DEEPEST_FENCE: usize = 3;
+const SHORTEST_FENCE: usize = 3;
+
+#[derive(Default)]
+pub struct Markup {
+    /// The indentation and the number of backticks of the block of code that is open.
+    fence: Option<(usize, usize)>,
+    is_mid_line: bool,
+}
+
+fn run_of(mark: char, text: &str) -> usize {
+    text.len() - text.trim_start_matches(mark).len()
+}
+
+impl Markup {
+    pub fn is_in_code(&self) -> bool {
+        self.fence.is_some()
+    }
+
+    pub fn is_mid_line(&self) -> bool {
+        self.is_mid_line
+    }
+
+    /// `piece` is the rest of a line, or whole words of one that have no bracket or backtick. With `given`, only the
+    /// links to those addresses stay links.
+    pub fn inert(&mut self, piece: &str, given: Option<&Given>) -> String {
+        let starts_line = !std::mem::replace(&mut self.is_mid_line, !piece.ends_with('\n'));
+        if !starts_line {
+            return inline(piece, given);
+        }
+        let (indent, bare) = (run_of(' ', piece), piece.trim_ascii());
+        let ticks = run_of('`', bare);
+        let mut written = String::new();
+        if let Some((depth, length)) = self.fence {
+            if ticks >= length && ticks == bare.len() {
+                return self.close() + if self.is_mid_line { "" } else { "\n" };
+            }
+            if indent >= depth || bare.is_empty() {
+                return piece.to_owned();
+            }
+            // In a list this line would end the block, and outside one it would not.
+            written = self.close() + "\n";
+        }
+        if indent <= DEEPEST_FENCE && run_of('`', &piece[indent..]) >= SHORTEST_FENCE && !bare[ticks..].contains('`') {
+            self.fence = Some((indent, ticks));
+            let language = bare[ticks..].trim().split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
+            let ending = if self.is_mid_line { "" } else { "\n" };
+            return format!("{written}{}{language}{ending}", &piece[..indent + ticks]);
+        }
+        written + &inline(&without_definition(piece), given)
+    }
+
+    /// What ends a block of code that the text has left open, so that it cannot take in what follows.
+    pub fn finish(&mut self) -> String {
+        let gap = if std::mem::take(&mut self.is_mid_line) && self.is_in_code() { "\n" } else { "" };
+        format!("{gap}{}", self.close())
+    }
+
+    fn close(&mut self) -> String {
+        self.fence.take().map(|(depth, length)| " ".repeat(depth) + &"`".repeat(length)).unwrap_or_default()
+    }
+}
+
+/// A line such as `[name]: address` would turn brackets anywhere in the text into a link.
+fn without_definition(line: &str) -> String {
+    let content = line.trim_start_matches(|c: char| c.is_ascii_digit() || " \t>-+*.)".contains(c));
+    let may_be_one = match content.split_once(']') {
+        Some((label, after)) => after.starts_with(':') || label.ends_with('\\'),
+        None => true,
+    };
+    match content.starts_with('[') && may_be_one {
+        true => format!("{}\\{content}", &line[..line.len() - content.len()]),
+        false => line.to_owned(),
+    }
+}
+
+/// The place and the length of the first run of backticks that is not escaped.
+fn first_ticks(text: &str) -> Option<(usize, usize)> {
+    let mut characters = text.char_indices();
+    while let Some((at, c)) = characters.next() {
+        match c {
+            '\\' => drop(characters.next()),
+            '`' => return Some((at, run_of('`', &text[at..]))),
+            _ => {}
+        }
+    }
+    None
+}
+
+/// Where the next run of exactly `length` backticks starts.
+fn closing_ticks(text: &str, length: usize) -> Option<usize> {
+    let mut from = 0;
+    while let Some(at) = text[from..].find('`').map(|at| from + at) {
+        from = at + run_of('`', &text[at..]);
+        if from - at == length {
+            return Some(at);
+        }
+    }
+    None
+}
+
+/// Code stays within its line. Backticks that find no partner there are escaped.
+fn inline(mut rest: &str, given: Option<&Given>) -> String {
+    let (mut written, mut may_be_a_row) = (String::new(), false);
+    while let Some((at, length)) = first_ticks(rest) {
+        let (before, ticks, after) = (&rest[..at], &rest[at..at + length], &rest[at + length..]);
+        written += &prose(before, given);
+        // Some readers would take the backticks for a part of an address that runs up to them.
+        let last_word = before.rsplit([' ', '\t']).next().unwrap_or_default().to_lowercase();
+        if last_word.contains("//") || last_word.contains("www.") {
+            written.push(' ');
+        }
+        let Some(end) = closing_ticks(after, length) else {
+            written += &"\\`".repeat(length);
+            rest = after;
+            continue;
+        };
+        // A table is cut into cells before code is looked for, so from a bar on, this may not be code.
+        may_be_a_row |= after[..end].contains('|');
+        let code = if may_be_a_row { prose(&after[..end], given) } else { after[..end].to_owned() };
+        written.extend([ticks, &code, ticks]);
+        rest = &after[end + length..];
+    }
+    written + &prose(rest, given)
+}
+
+/// The destination in `text`, which follows `](`, if every reader would find the same one.
+fn destination(text: &str) -> Option<&str> {
+    let mut depth = 0;
+    let end = text.find(|c: char| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        depth < 0 || !c.is_ascii_graphic() && !c.is_alphanumeric() || "`<>\\\"".contains(c)
+    })?;
+    let after_title = text[end..].strip_prefix(" \"").and_then(|title| {
+        title.trim_start_matches(|c: char| c.is_alphanumeric() || " :.,-".contains(c)).strip_prefix('"')
+    });
+    after_title.unwrap_or(&text[end..]).starts_with(')').then_some(&text[..end])
+}
+
+fn is_an_autolink(text: &str, given: Option<&Given>) -> bool {
+    let inside = text.split_once('>').map(|(inside, _)| inside);
+    inside.is_some_and(|inside| {
+        ["https://", "http://"].iter().any(|scheme| inside.starts_with(scheme))
+            && !inside.contains(|c: char| c.is_whitespace() || c == '<')
+            && given.is_none_or(|given| given.has(inside))
+    })
+}
+
+fn is_a_doubtful_entity(text: &str) -> bool {
+    let name = text[1..].trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '#');
+    name.starts_with(';') && !HARMLESS_ENTITIES.iter().any(|entity| text.starts_with(entity))
+}
+
+fn prose(mut rest: &str, given: Option<&Given>) -> String {
+    let mut written = String::new();
+    while let Some(c) = rest.chars().next() {
+        let after = &rest[c.len_utf8()..];
+        let starts_a_tag =
+            after.starts_with(|c: char| c.is_ascii_graphic() && !c.is_ascii_digit() && !"=-".contains(c));
+        let is_an_open_link = || destination(&after[1..]).is_some_and(|it| given.is_none_or(|given| given.has(it)));
+        let (replacement, length) = match c {
+            '\\' if after.starts_with('<') => ("&lt;", 2),
+            '\\' if after.starts_with(|c: char| c.is_ascii_punctuation() && c != '!') => (&rest[..2], 2),
+            '\\' if after.starts_with('!') => ("", 1),
+            '<' if starts_a_tag && !is_an_autolink(after, given) => ("&lt;", 1),
+            '!' if after.trim_start_matches('!').starts_with('[') => ("", 1),
+            ']' if after.starts_with('(') && !is_an_open_link() => ("]\\(", 2),
+            '&' if is_a_doubtful_entity(rest) => ("&amp;", 1),
+            // They would start a block of code that is not followed here.
+            '~' if after.starts_with("~~") => ("\\~", 1),
+            _ => (&rest[..c.len_utf8()], c.len_utf8()),
+        };
+        written.push_str(replacement);
+        rest = &rest[length..];
+    }
+    written
+}
