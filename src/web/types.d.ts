@@ -11,6 +11,7 @@ interface Me {
   scope: "read" | "write";
   tools: string[];
   chat: boolean;
+  chat_approval: "destructive" | "careful" | "every_write";
   timezone: string;
   work_start?: string;
   work_end?: string;
@@ -135,8 +136,23 @@ interface Step {
 
 interface Approval {
   id: string;
-  calls: (Step & { preview?: Preview })[];
+  calls: (Step & { preview?: Preview; reasons?: string[] })[];
   approved?: boolean;
+}
+
+interface Passage {
+  text: string;
+  section?: string;
+  /** That of the file in which it stands. */
+  name?: string;
+  comment_id?: string;
+  author?: string;
+}
+
+interface Source {
+  kind: "page" | "comment" | "attachment" | "event" | "task";
+  title: string;
+  url: string;
 }
 
 interface Message {
@@ -147,6 +163,10 @@ interface Message {
   stop_reason?: string;
   steps?: Step[];
   approvals?: Approval[];
+  remarks?: { text: string; before: string }[];
+  changes?: { change_id: number; summary: string; in_doubt?: boolean }[];
+  sources?: Source[];
+  more_sources?: number;
   error?: string;
 }
 

@@ -23,7 +23,7 @@ import { Diff } from "./ui/diff.js";
  * @property {string[]} [also_by]
  * @property {string[]} [path]
  * @property {string} [snippet]
- * @property {{section?: string, text: string}[]} [passages]
+ * @property {Passage[]} [passages]
  * @property {string[]} [sections]
  * @property {boolean} [created]
  * @property {string} [diff]
@@ -52,8 +52,10 @@ function byline({ updated_at, updated_by, also_by = [] }) {
 /** @param {{query: string}} props */
 function Results({ query }) {
   const found = useGet("search/pages", { query, limit: 20 }, ["changes"]);
-  const passage = (/** @type {{section?: string, text: string}} */ { section, text }) =>
-    html`<blockquote>${section && html`<b>${section}</b>`}<${Marked} text=${text} query=${query} /></blockquote>`;
+  const passage = (/** @type {Passage} */ { section, text, name, comment_id, author = "somebody" }) => {
+    const place = comment_id ? `Comment by ${author}` : (name ?? section);
+    return html`<blockquote>${place && html`<b>${place}</b>`}<${Marked} text=${text} query=${query} /></blockquote>`;
+  };
   const result = (/** @type {Page} */ page) => html`
     <li key=${page.page_id} class="wiki-page">
       <h2><${OutLink} href=${page.url}>${page.title}<//></h2>

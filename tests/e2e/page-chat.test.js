@@ -71,6 +71,32 @@ onScreens("a decline runs nothing", async (t, { open }) => {
   assert.equal((await api("GET", "tasks/1")).title, "Keep me");
 });
 
+onScreens("a card says why it asks, and the reply keeps the reason, the changes and the sources", async (t, { open }) => {
+  const script = [["list_tasks", {}], ["delete_task", { id: 2 }, "The second is a duplicate."], "All is well."];
+  const { page, api, say, see, press, shoot } = await chat(t, open, script);
+  await api("POST", "tasks/batch", { tasks: Array.from({ length: 6 }, (_, n) => ({ title: `Task ${n} ${HOSTILE}` })) });
+  await say("Tidy up");
+  await see("It changes or removes something that is there.");
+  await see("The second is a duplicate.");
+  await press("Approve");
+  await see("All is well.");
+  await page.reload();
+  await see("The second is a duplicate.");
+  await see("Deleted task “Task 1");
+  await see("2 more sources");
+  assert.equal(await scrollsSideways(page), false);
+  await shoot("account");
+  await page.locator(".sources a").first().click();
+  await page.getByRole("dialog").waitFor();
+});
+
+onScreens("the page asks carefully", async (t, { open }) => {
+  const script = [["create_event", { title: "Plan", start: "tomorrow 9am", attendees: ["guest@outside.example"] }]];
+  const { say, see } = await chat(t, open, script);
+  await say("Book it");
+  await see("It can reach guest@outside.example, outside the team.");
+});
+
 onScreens("leaving or reloading in mid-answer loses nothing, and an error stays", async (t, { open }) => {
   const [first, second] = [Promise.withResolvers(), Promise.withResolvers()];
   const script = [["list_tasks", {}], first.promise, ["list_areas", {}], second.promise, 400];
@@ -81,7 +107,7 @@ onScreens("leaving or reloading in mid-answer loses nothing, and an error stays"
   await follow("Chat");
   await see("Working…");
   first.resolve("The first answer.");
-  await see("Inferred");
+  await see("No page, event or task backs this answer.");
 
   await say("Second");
   await see("List areas");

@@ -53,12 +53,12 @@ export async function serve(t, handler) {
   return `http://127.0.0.1:${server.address().port}`;
 }
 
-/** Settings for a model that gives `script`'s replies in turn: text, a tool and its arguments, a status, or a promise of one. */
+/** Settings for a model that gives `script`'s replies in turn: text, a tool with its arguments and any words before it, a status, or a promise of one. */
 export async function scriptedModel(t, script) {
   const url = await serve(t, async (request, response) => {
     const reply = (request.method === "POST" && (await script.shift())) || "Fine.";
     if (typeof reply === "number") return response.writeHead(reply).end();
-    const delta = Array.isArray(reply) ? { tool_calls: [{ index: 0, function: { name: reply[0], arguments: JSON.stringify(reply[1]) } }] } : { content: reply };
+    const delta = Array.isArray(reply) ? { content: reply[2], tool_calls: [{ index: 0, function: { name: reply[0], arguments: JSON.stringify(reply[1]) } }] } : { content: reply };
     response.end(`data: ${JSON.stringify({ choices: [{ delta, finish_reason: "stop" }] })}\n\n`);
   });
   return { ALMANAC_LLM__PROVIDER: "openai", ALMANAC_LLM__BASE_URL: url, ALMANAC_LLM__MODEL: "scripted" };

@@ -3,10 +3,11 @@
 import { classes, html } from "../lib/html.js";
 import { conflictLines } from "../lib/people.js";
 import { capital, nameInWords, plain, sentence, valueInWords } from "../lib/words.js";
-import { Action, Failure, OutLink, Warnings, useWork } from "../ui/controls.js";
+import { Action, Failure, Warnings, useWork } from "../ui/controls.js";
 import { Diff } from "../ui/diff.js";
 import { Icon } from "../ui/icons.js";
 import { Markdown } from "../ui/markdown.js";
+import { Changes, Sources } from "./account.js";
 
 /** The tools whose names do not read well as they are. @type {Record<string, string>} */
 const STEP_NAMES = {
@@ -46,10 +47,11 @@ function Arguments({ value }) {
 }
 
 /** @param {{call: Approval["calls"][number]}} props */
-function Proposal({ call: { tool, preview, arguments: given = {} } }) {
+function Proposal({ call: { tool, preview, reasons = [], arguments: given = {} } }) {
   const summary = preview?.summary ?? stepName(tool);
   return html`
     <p>${plain(summary)}</p>
+    ${reasons.map((reason) => html`<p class="reason">${plain(reason)}</p>`)}
     ${preview?.diff ? html`<${Diff} diff=${preview.diff} tool=${tool} summary=${summary} />` : html`<${Arguments} value=${given} />`}
     <${Warnings} lines=${[...conflictLines(preview?.conflicts), ...(preview?.warnings ?? [])]} />
   `;
@@ -77,27 +79,35 @@ function ApprovalCard({ approval, decide }) {
   `;
 }
 
-/** @param {{message: Message}} props */
-function Sources({ message: { citations = [], inferred, stop_reason } }) {
-  if (inferred && stop_reason === "end_turn") {
-    return html`<p class="sources"><span class="pill">Inferred</span> No wiki page backs this answer.</p>`;
+/** The steps, with what the model wrote before each run of them. @param {{message: Message}} props */
+function Work({ message: { steps = [], remarks = [] } }) {
+  /** @type {{text?: string, steps: Step[]}[]} */
+  const runs = [{ steps: [] }];
+  for (const step of steps) {
+    const remark = remarks.find(({ before }) => before === step.id);
+    if (remark) runs.push({ text: remark.text, steps: [] });
+    runs[runs.length - 1].steps.push(step);
   }
-  const source = (/** @type {{title: string, url: string}} */ { title, url }) =>
-    html`<${OutLink} class="button" href=${url}><${Icon} name="wiki" />${title}<//>`;
-  return citations.length > 0 && html`<p class="sources">Sources ${citations.map(source)}</p>`;
+  // A step that waits for approval is not among the steps yet.
+  const waiting = remarks.filter(({ before }) => steps.every((step) => step.id !== before));
+  return [...runs, ...waiting.map(({ text }) => ({ text, steps: [] }))].map((run) => html`
+    ${run.text && html`<${Markdown} text=${run.text} />`}
+    ${run.steps.length > 0 && html`<ul class="steps">${run.steps.map((step) => html`<${StepLine} key=${step.id} step=${step} />`)}</ul>`}
+  `);
 }
 
 /** @param {{message: Message, isRunning: boolean, decide?: Decide}} props */
 export function Said({ message, isRunning, decide }) {
   if (message.role === "user") return html`<p class="question">${message.text}</p>`;
-  const { steps = [], approvals = [], text, error } = message;
+  const { approvals = [], text, error } = message;
   const card = (/** @type {Approval} */ approval) => html`<${ApprovalCard} key=${approval.id} approval=${approval} decide=${decide} />`;
   const isWaiting = (/** @type {Approval} */ approval) => approval.approved === undefined;
   return html`
     <div class="reply" aria-busy=${isRunning}>
       ${approvals.filter((approval) => !isWaiting(approval)).map(card)}
-      ${steps.length > 0 && html`<ul class="steps">${steps.map((step) => html`<${StepLine} key=${step.id} step=${step} />`)}</ul>`}
+      <${Work} message=${message} />
       ${text && html`<${Markdown} text=${text} />`}
+      <${Changes} message=${message} />
       ${approvals.filter(isWaiting).map(card)}
       ${error && html`<p class="warning failed">${sentence(error)}</p>`}
       ${isRunning ? html`<p class="working">Working…</p>` : html`<${Sources} message=${message} />`}

@@ -3,6 +3,7 @@
 // The server is told to keep a turn running, so after a reload the stored conversation shows how it went on.
 
 import { Problem, events, get } from "../lib/api.js";
+import { me } from "../lib/session.js";
 import { Store } from "../lib/store.js";
 
 /** The key of a turn whose conversation has no id yet. */
@@ -25,6 +26,12 @@ function publish(id, messages) {
   streaming.set(all);
 }
 
+/** The text so far turns out to have led up to the step `before`. @param {Message} reply @param {string} before @returns {Message} */
+function withRemark(reply, before) {
+  const text = reply.text?.trim();
+  return text ? { ...reply, text: "", remarks: [...(reply.remarks ?? []), { text, before }] } : reply;
+}
+
 /** @param {Message} reply @param {string} kind @param {any} data @returns {Message} */
 function advanced(reply, kind, data) {
   const steps = reply.steps ?? [];
@@ -32,9 +39,9 @@ function advanced(reply, kind, data) {
     case "text":
       return { ...reply, text: (reply.text ?? "") + data.text };
     case "tool_call":
-      return { ...reply, steps: [...steps, { ...data, isRunning: true }] };
+      return { ...withRemark(reply, data.id), steps: [...steps, { ...data, isRunning: true }] };
     case "tool_result":
-      return { ...reply, steps: [...steps.filter((step) => step.id !== data.id), data] };
+      return { ...withRemark(reply, data.id), steps: [...steps.filter((step) => step.id !== data.id), data] };
     default:
       return reply;
   }
@@ -58,7 +65,8 @@ export async function runTurn(id, earlier, request, onStart) {
   if (isQuestion) publish(id, [...settled, reply]);
   doubts.delete(id);
   try {
-    const body = { ...request, conversation_id: id || undefined, keep_running: true };
+    const approval = me().chat_approval === "every_write" ? "every_write" : "careful";
+    const body = { ...request, approval, conversation_id: id || undefined, keep_running: true };
     for await (const [kind, data] of events("POST", "chat", { body })) {
       if (kind === "start") {
         publish(id);
