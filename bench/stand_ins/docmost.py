@@ -10,6 +10,10 @@ from typing import Any
 
 Json = dict[str, Any]
 SPACE = {"id": "00000000-0000-4000-8000-00000000aaaa", "name": "General", "slug": "general"}
+PAYROLL = {"id": "00000000-0000-4000-8000-00000000bbbb", "name": "Payroll", "slug": "payroll"}
+SERVICE = {"id": "bench", "email": "almanac@example.org"}
+# The one member of Payroll. Her id is her API key too.
+ADA = {"id": "ada", "email": "ada@example.org", "name": "Ada"}
 
 
 def document(*paragraphs: str) -> Json:
@@ -20,6 +24,7 @@ def document(*paragraphs: str) -> Json:
 class Docmost:
     def __init__(self) -> None:
         self.pages: dict[str, Json] = {}
+        self.comments: list[Json] = []
         self.calls: Counter[str] = Counter()
         self.is_up = True
         wiki = self
@@ -35,8 +40,9 @@ class Docmost:
                     self.close_connection = True
                     return
                 reply: Json
+                user = ADA if self.headers["authorization"] == f"Bearer {ADA['id']}" else SERVICE
                 try:
-                    status, reply = 200, {"data": wiki.answer(self.path.removeprefix("/api/"), body)}
+                    status, reply = 200, {"data": wiki.answer(self.path.removeprefix("/api/"), body, user)}
                 except KeyError:
                     status, reply = 404, {"message": "Page not found"}
                 # An upload's answer alone has no envelope.
@@ -61,16 +67,31 @@ class Docmost:
         self.server.shutdown()
         self.server.server_close()
 
-    def add(self, title: str, content: Json, parent: str | None = None) -> Json:
+    def add(self, title: str, content: Json, parent: str | None = None, space: Json = SPACE) -> Json:
         key = str(uuid.uuid4())
         page = {"id": key, "slugId": key[-10:], "title": title, "content": content, "parentPageId": parent}
-        self.pages[key] = page | {"spaceId": SPACE["id"], "space": SPACE, "updatedAt": now(), "deletedAt": None}
+        self.pages[key] = page | {"spaceId": space["id"], "space": space, "updatedAt": now(), "deletedAt": None}
         return self.pages[key]
 
-    def answer(self, route: str, body: Json) -> Json | list[Json]:
+    def comment(self, page_id: str, content: Json, user: Json) -> Json:
+        comment = {"id": str(uuid.uuid4()), "pageId": page_id, "content": content, "createdAt": now()}
+        self.comments.append(comment | {"creatorId": user["id"], "creator": user})
+        return self.comments[-1]
+
+    def answer(self, route: str, body: Json, user: Json) -> Json | list[Json]:
         self.calls[route] += 1
+        spaces = [SPACE, PAYROLL] if user is ADA else [SPACE]
         if route == "users/me":
-            return {"user": {"id": "bench", "email": "almanac@example.org"}}
+            return {"user": user}
+        if route == "comments/create":
+            return self.comment(body["pageId"], json.loads(body["content"]), user)
+        if route == "comments":
+            return {"items": [each for each in self.comments if each["pageId"] == body["pageId"]], "meta": {}}
+        if route in ("pages/attachments", "pages/backlinks"):
+            return {"items": [], "meta": {}}
+        if route == "spaces/members":
+            everyone = {"id": "everyone", "type": "group", "isDefault": True}
+            return {"items": [ADA if body["spaceId"] == PAYROLL["id"] else everyone], "meta": {}}
         if route == "files/upload":
             return {"id": str(uuid.uuid4()), "fileName": "file", "fileSize": body["size"]}
         if route == "files/info":
@@ -82,7 +103,8 @@ class Docmost:
                 path.insert(0, self.pages[path[0]["parentPageId"]])
             return path
         if route == "pages/create":
-            return self.add(body["title"], body["content"], body.get("parentPageId"))
+            space = {space["id"]: space for space in spaces}[body["spaceId"]]
+            return self.add(body["title"], body["content"], body.get("parentPageId"), space)
         if route in ("pages/info", "pages/update", "pages/delete", "pages/restore"):
             key = body["pageId"]
             page = self.pages.get(key) or {page["slugId"]: page for page in self.pages.values()}[key]
@@ -94,9 +116,10 @@ class Docmost:
             elif route != "pages/info":
                 page["deletedAt"] = now() if route == "pages/delete" else None
             return page
-        live = [page for page in list(self.pages.values()) if not page["deletedAt"]]
+        live = [page for page in list(self.pages.values()) if not page["deletedAt"] and page["space"] in spaces]
         children = [page for page in live if page["parentPageId"] == body.get("pageId")]
-        lists: dict[str, list[Json]] = {"spaces": [SPACE], "pages/recent": live, "pages/sidebar-pages": children}
+        children = [page for page in children if page["spaceId"] == body.get("spaceId")]
+        lists: dict[str, list[Json]] = {"spaces": spaces, "pages/recent": live, "pages/sidebar-pages": children}
         items, cursor = lists.get(route, []), body.get("cursor", "")
         start = int(cursor) if cursor.isdecimal() else 0
         meta = {"hasNextPage": start + 100 < len(items), "nextCursor": str(start + 100)}
