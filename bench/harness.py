@@ -83,7 +83,7 @@ class Server:
         return result["structuredContent"]
 
     def connect(self) -> HTTPConnection:
-        return HTTPConnection("127.0.0.1", self.port, timeout=600)
+        return HTTPConnection("127.0.0.1", self.port, timeout=3600)
 
     def ask(self, method: str, path: str, body: object = None, over: HTTPConnection | None = None) -> Any:
         connection = over or self.connect()

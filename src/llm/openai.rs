@@ -1,6 +1,7 @@
 //! OpenAI's chat completions, which llama.cpp, Ollama and vLLM speak too.
 
 use reqwest::{Client, Method, RequestBuilder};
+use schemars::transform::{RecursiveTransform, Transform};
 use serde::Serialize;
 use serde_json::{Map, Value, json, value::RawValue};
 
@@ -45,11 +46,15 @@ impl Provider for OpenAi {
         #[derive(Serialize)]
         #[serde(tag = "type", content = "function", rename_all = "lowercase")]
         enum Tool<'a> {
-            Function { name: &'a str, description: &'a str, parameters: &'a Map<String, Value> },
+            Function { name: &'a str, description: &'a str, parameters: Value },
         }
         let tools: Vec<Tool<'_>> = tools
             .iter()
-            .map(|tool| Tool::Function { name: tool.name, description: tool.description, parameters: tool.schema })
+            .map(|tool| Tool::Function {
+                name: tool.name,
+                description: tool.description,
+                parameters: without_lengths(tool.schema),
+            })
             .collect();
         serde_json::value::to_raw_value(&tools)
     }
@@ -85,6 +90,14 @@ impl Provider for OpenAi {
     fn decoder(&self) -> Box<dyn Decoder> {
         Box::new(Stream::default())
     }
+}
+
+/// llama.cpp turns the schemas into one grammar, and gives up on all of it at a `maxLength` of thousands. The registry
+/// checks lengths in any case.
+fn without_lengths(schema: &Map<String, Value>) -> Value {
+    let mut schema = schemars::Schema::from(schema.clone());
+    RecursiveTransform(|part: &mut schemars::Schema| drop(part.remove("maxLength"))).transform(&mut schema);
+    schema.into()
 }
 
 /// These APIs have no field that says that a tool failed.

@@ -100,6 +100,13 @@ fn addresses_in_json(value: &Value) -> Vec<String> {
     texts_in(value).into_iter().flat_map(addresses_in).collect()
 }
 
+/// The emails that a result shows to be those of colleagues, whoever wrote them first.
+fn colleagues_in(result: &Value) -> impl Iterator<Item = &str> {
+    let listed = |list: &str| result[list].as_array().into_iter().flatten();
+    let assignees = listed("tasks").chain([result]).map(|task| &task["assignee"]);
+    listed("people").map(|person| &person["email"]).chain(assignees).filter_map(Value::as_str)
+}
+
 pub fn texts_in(value: &Value) -> Vec<&str> {
     match value {
         Value::String(text) => vec![text],
@@ -129,6 +136,7 @@ impl Given {
                     if result.get(registry::PREVIEW).is_none() {
                         let found = addresses_in_json(&result).into_iter();
                         addresses.extend(found.filter(|address| !from_the_model.contains(address)));
+                        addresses.extend(colleagues_in(&result).map(str::to_owned));
                     }
                 }
                 _ => {}

@@ -12,6 +12,9 @@ const HARMLESS_ENTITIES: [&str; 5] = ["&lt;", "&gt;", "&amp;", "&quot;", "&nbsp;
 const DEEPEST_FENCE: usize = 3;
 const SHORTEST_FENCE: usize = 3;
 
+/// The end of a link is looked for this far, so that a line of nothing but brackets takes no long time.
+const LONGEST_ADDRESS: usize = 4096;
+
 #[derive(Default)]
 pub struct Markup {
     /// The indentation and the number of backticks of the block of code that is open.
@@ -138,7 +141,7 @@ fn inline(mut rest: &str, given: Option<&Given>) -> String {
 /// The destination in `text`, which follows `](`, if every reader would find the same one.
 fn destination(text: &str) -> Option<&str> {
     let mut depth = 0;
-    let end = text.find(|c: char| {
+    let end = text[..text.floor_char_boundary(LONGEST_ADDRESS)].find(|c: char| {
         depth += i32::from(c == '(') - i32::from(c == ')');
         depth < 0 || !c.is_ascii_graphic() && !c.is_alphanumeric() || "`<>\\\"".contains(c)
     })?;
@@ -174,7 +177,10 @@ fn prose(mut rest: &str, given: Option<&Given>) -> String {
             '\\' if after.starts_with(|c: char| c.is_ascii_punctuation() && c != '!') => (&rest[..2], 2),
             '\\' if after.starts_with('!') => ("", 1),
             '<' if starts_a_tag && !is_an_autolink(after, given) => ("&lt;", 1),
-            '!' if after.trim_start_matches('!').starts_with('[') => ("", 1),
+            '!' => match run_of('!', rest) {
+                length if rest[length..].starts_with('[') => ("", length),
+                length => (&rest[..length], length),
+            },
             ']' if after.starts_with('(') && !is_an_open_link() => ("]\\(", 2),
             '&' if is_a_doubtful_entity(rest) => ("&amp;", 1),
             // They would start a block of code that is not followed here.

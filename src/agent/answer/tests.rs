@@ -17,7 +17,7 @@ fn with_rules<T>(is_careful: bool, work: impl FnOnce(&Rules<'_>) -> T) -> T {
     };
     let content =
         format!("See {OK}, [B](https://ok.example/Bär_(Tier)) and [file](/api/files/1/a.pdf). Ask ada@example.org.");
-    let arguments = json!({ "title": "https://echo.example/SECRET" }).to_string();
+    let arguments = json!({ "title": "https://echo.example/SECRET", "assignee": "bo@example.org" }).to_string();
     let entries = [
         LogEntry::User {
             text: "Is typed.example/x up?".into(),
@@ -27,7 +27,7 @@ fn with_rules<T>(is_careful: bool, work: impl FnOnce(&Rules<'_>) -> T) -> T {
         },
         result("docmost_get_page", json!({ "page_id": "1", "title": "Plan", "url": PAGE, "content": content })),
         LogEntry::Assistant(vec![Block::Call(Call { arguments, ..Call::default() })]),
-        result("create_task", json!({ "title": "https://echo.example/SECRET" })),
+        result("create_task", json!({ "title": "https://echo.example/SECRET", "assignee": "bo@example.org" })),
     ];
     let wiki = serde_json::from_str(r#"{ "base_url": "https://wiki.example.org" }"#).unwrap();
     work(&Rules::new(&entries, &wiki, &crate::tools::CATALOG, is_careful))
@@ -43,7 +43,7 @@ fn an_ordinary_answer_is_left_as_it_is() {
     for answer in [
         &format!("Yes: [Plan]({PAGE}), <{OK}>, **{OK}**, ({OK}) and [{OK}]({OK})."),
         "[B](https://ok.example/Bär_(Tier)), https://typed.example/x, https://wiki.example.org/api/files/1/a.pdf",
-        "Ask **Ada@example.org**, or [her](mailto:ada@example.org). It is ada@example.org's call.",
+        "Ask **Ada@example.org**, or [her](mailto:ada@example.org). It is bo@example.org's call.",
         "Edit config.toml and src/main.rs, e.g. if a < b && b <= 3. Done! [x] R&D, 24/7",
         "Run `cat <file>` or ``a ` b``:\n\n```rust\nlet a: Vec<u8> = vec![b[0](1)]; // one\n```\n\nThen `a | b`.",
         "1. First\n   ```sh\n   echo <name>\n   ```\n2. [ ] Second\n\n| a | b |\n| - | - |\n| `<x>` | 周二。 |",

@@ -375,6 +375,10 @@ fn check_anthropic(body: &Value) -> Result<(), &'static str> {
 }
 
 fn check_openai(body: &Value) -> Result<(), &'static str> {
+    require(
+        !body["tools"].to_string().contains("maxLength"),
+        "llama.cpp cannot make a grammar of a long text's limit",
+    )?;
     let (mut open, mut previous): (Vec<&Value>, _) = (vec![], &Value::Null);
     for message in body["messages"].as_array().unwrap() {
         if message["role"] == "tool" {
