@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Whose fault it is, which decides the HTTP status and the exit code.
@@ -46,6 +49,7 @@ impl Kind {
             may_have_happened: false,
             is_safe_to_repeat: false,
             conversation_id: None,
+            changes: vec![],
         }
     }
 }
@@ -62,6 +66,18 @@ pub struct Error {
     pub is_safe_to_repeat: bool,
     /// After a failed chat turn, the conversation to go on with.
     pub conversation_id: Option<String>,
+    /// What that turn had changed by then.
+    pub changes: Vec<ChangeMade>,
+}
+
+/// A write of a chat turn, as its reply or its error lists it.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ChangeMade {
+    pub change_id: i64,
+    pub summary: String,
+    /// True where it was not known whether it took effect. `list_changes` tells later.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_doubt: bool,
 }
 
 impl Error {

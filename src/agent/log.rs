@@ -6,14 +6,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    messages::{Approval, Change, Outcome, Remark, Terms},
+    messages::{Approval, Outcome, Remark, Terms},
     window::Cut,
 };
 use crate::{
     access::Scope,
     config::Interval,
     db::{Db, Lease, Tx, insert_rows, sql},
-    error::{Error, Kind, Result},
+    error::{ChangeMade, Error, Kind, Result},
     llm::{Block, Call},
     news::{self, News, Thing, Verb},
     registry::Caller,
@@ -63,7 +63,7 @@ pub enum LogEntry {
 /// What a write came to, as the change log has it.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Made {
-    pub changes: Vec<Change>,
+    pub changes: Vec<ChangeMade>,
     /// Of the things that it created.
     pub ids: Vec<Value>,
 }

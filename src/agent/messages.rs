@@ -8,6 +8,7 @@ use super::log::Made;
 use crate::{
     changes::Preview,
     config::ApprovalPolicy,
+    error::ChangeMade,
     llm::{Call, Usage},
 };
 
@@ -85,7 +86,7 @@ pub struct Reply {
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Account {
     /// Each write of the turn, those before a pause too.
-    pub changes: Vec<Change>,
+    pub changes: Vec<ChangeMade>,
     /// What the conversation's reads have shown, latest first.
     pub sources: Vec<Source>,
     /// How many older sources are not listed.
@@ -93,15 +94,6 @@ pub struct Account {
     /// What the model wrote before its tool calls.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remarks: Vec<Remark>,
-}
-
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Change {
-    pub change_id: i64,
-    pub summary: String,
-    /// True where it was not known whether it took effect. `list_changes` tells later.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub in_doubt: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, JsonSchema, strum::Display)]

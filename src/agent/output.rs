@@ -82,6 +82,9 @@ impl OutputSchema {
         if json.len() > LARGEST_SCHEMA {
             return Err(refusal(format!("it has {} bytes; the limit is {LARGEST_SCHEMA}", json.len())));
         }
+        if schema["schema"].is_object() && schema.get("type").is_none() {
+            return Err(refusal("give the schema itself, and not an object that has it under `schema`"));
+        }
         explore(&schema, &schema, 0, &mut 0)?;
         let validator = jsonschema::options().should_validate_formats(true).build(&schema).map_err(|cause| {
             refusal(format!("it is not a valid JSON Schema: {}", text::clip(&cause.to_string(), 300)))
@@ -106,8 +109,17 @@ impl OutputSchema {
         let describe = |fault: jsonschema::ValidationError<'_>| {
             text::clip(&format!("at \"{}\", {}", fault.instance_path(), fault.masked()), 300)
         };
-        let faults: Vec<String> = self.validator.iter_errors(&value).take(MOST_FAULTS).map(describe).collect();
+        let mut faults: Vec<String> = self.validator.iter_errors(&value).take(MOST_FAULTS).map(describe).collect();
         let has_changed = value != written;
-        if faults.is_empty() { Ok((value, has_changed)) } else { Err(faults.join("; ")) }
+        if faults.is_empty() {
+            return Ok((value, has_changed));
+        }
+        if faults.iter().any(|fault| fault.ends_with("time\"")) {
+            faults.push("a time needs its seconds and its offset, as in 10:00:00+01:00".to_owned());
+        }
+        if has_changed {
+            faults.push("addresses that neither the user nor a tool gave are taken out first".to_owned());
+        }
+        Err(faults.join("; "))
     }
 }

@@ -129,11 +129,12 @@ impl Tracer {
                 }
                 Thing::Other if object["private"] == true => origins.push(Origin::Own("the area of a private task")),
                 Thing::Comment(_) | Thing::Attachment(_) | Thing::Page(_) | Thing::Other => {
-                    origins.extend(object["page_id"].as_str().map(|id| Origin::Page(id.to_owned())));
+                    let page_id = object["page_id"].as_str().map(str::to_owned);
+                    origins.extend(page_id.clone().map(Origin::Page));
                     // The page may have moved by the time of a write. Of a space by itself, the name does not count.
                     let shows_text = object["content"].is_string() || object["description"].is_string();
-                    origins
-                        .extend(object["space_id"].as_str().filter(|_| shows_text).map(|id| Origin::Space(id.into())));
+                    let space_id = object["space_id"].as_str().filter(|_| shows_text);
+                    origins.extend(space_id.map(|id| Origin::Space { id: id.to_owned(), page_id }));
                 }
             }
             remarks.extend(texts(&object["warnings"]));

@@ -14,7 +14,7 @@ use std::time::Duration;
 pub use actor::{Actor, NewChange, Receipts};
 pub use outcome::{look_again_soon, mark_told};
 pub use preview::{Conflict, Obstacle, Preview};
-pub use reach::{Reach, Readers};
+pub use reach::{PagePart, Reach, Readers};
 pub use remote::{Finding, Lock, Look, Remote, settle};
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};

@@ -9,10 +9,19 @@ pub enum Readers {
     Everyone,
     /// Those with these emails.
     People(BTreeSet<String>),
-    /// Those of the page, or of the space, with this id.
-    OfPage(String),
+    /// Those of a part of the page with this id.
+    OfPage(String, PagePart),
+    /// Those of the space with this id.
     OfSpace(String),
     Unknown,
+}
+
+/// A public link shows a page's text, maybe its children, and never its comments.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PagePart {
+    Text,
+    Children,
+    Comments,
 }
 
 #[derive(Clone)]

@@ -48,6 +48,11 @@ pub struct FileRecord {
     pub page_id: Option<String>,
 }
 
+pub struct Share {
+    /// Whether it shows the pages under the page too.
+    pub has_children: bool,
+}
+
 impl FileRecord {
     pub fn size(&self) -> Option<u64> {
         self.file_size.as_u64().or_else(|| self.file_size.as_str()?.parse().ok())
@@ -104,13 +109,14 @@ impl Client {
         self.list("groups/members", json!({ "groupId": group_id }), cursor).await
     }
 
-    /// Whether a public link shows the page, be it its own or that of a page above it.
-    pub async fn is_shared_publicly(&self, id: &str) -> Result<bool> {
-        match self.call::<Value>("shares/for-page", json!({ "pageId": id }), Attempts::Three).await {
+    /// The public link that shows the page, be it its own or that of a page above it.
+    pub async fn share(&self, id: &str) -> Result<Option<Share>> {
+        let share: Value = match self.call("shares/for-page", json!({ "pageId": id }), Attempts::Three).await {
             // An older DocMost has no such links.
-            Err(error) if error.kind == Kind::Unavailable => Ok(false),
-            share => Ok(share?["id"].is_string()),
-        }
+            Err(error) if error.kind == Kind::Unavailable => return Ok(None),
+            share => share?,
+        };
+        Ok(share["id"].is_string().then(|| Share { has_children: share["includeSubPages"] != false }))
     }
 
     pub async fn members(&self, cursor: Option<&str>) -> Result<Listed<User>> {

@@ -8,7 +8,7 @@ use axum::{
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::error::{Error, Kind};
+use crate::error::{ChangeMade, Error, Kind};
 
 pub const MEDIA_TYPE: &str = "application/problem+json";
 
@@ -24,6 +24,9 @@ pub struct Problem {
     /// After a failed chat turn, the conversation to go on with.
     #[serde(skip_serializing_if = "Option::is_none")]
     conversation_id: Option<String>,
+    /// What that turn had changed by then.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    changes: Vec<ChangeMade>,
     #[serde(skip)]
     retry_after: Option<std::time::Duration>,
 }
@@ -38,6 +41,7 @@ impl Problem {
             detail: detail.into(),
             code,
             conversation_id: None,
+            changes: vec![],
             retry_after: None,
         }
     }
@@ -57,8 +61,8 @@ impl From<Error> for Problem {
             Kind::Upstream => StatusCode::BAD_GATEWAY,
             Kind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        let Error { kind, message, retry_after, conversation_id, .. } = error;
-        Self { retry_after, conversation_id, ..Self::new(status, kind.code(), message) }
+        let Error { kind, message, retry_after, conversation_id, changes, .. } = error;
+        Self { retry_after, conversation_id, changes, ..Self::new(status, kind.code(), message) }
     }
 }
 

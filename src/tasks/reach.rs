@@ -40,19 +40,18 @@ impl Record {
     /// Says whose work the viewer would overwrite by making it `later`, or by deleting it. `changed` names the fields.
     ///
     /// Its creator and its assignee share a task. Either moves it along without asking, but does not rewrite it, cancel
-    /// it or take it from the other.
+    /// it, hide it or give it to another.
     pub(super) fn trespass(&self, later: Option<&Self>, changed: &[&str], viewer: &Viewer) -> Option<String> {
         // All services count as one, and have no email.
         let parties: BTreeSet<Option<&str>> =
             [self.creator_email()].into_iter().chain(self.assignee.as_deref().map(Some)).collect();
         let other = parties.iter().rfind(|party| **party != viewer.email())?;
         let is_for_anybody = self.assignee.is_none() && self.creator_email().is_none();
-        let is_held_by_another = self.assignee.is_some() && self.assignee.as_deref() != viewer.email();
         let overwrites = |field: &&str| match *field {
-            "title" => true,
+            "title" | "private" => true,
             "description" => self.description.is_some(),
             "status" if later.is_some_and(|later| later.status == Status::Cancelled) => true,
-            "assignee" => is_held_by_another,
+            "assignee" => self.assignee.is_some(),
             _ => !parties.contains(&viewer.email()) && !is_for_anybody,
         };
         let whose = other.or(self.created_by.as_deref().map(people::shown_name)).unwrap_or("a service");

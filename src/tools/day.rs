@@ -124,7 +124,7 @@ pub async fn briefing(cx: Context, args: GetBriefing) -> Result<Briefing> {
         let mut problem = searched.is_err().then(|| "DocMost did not answer in time".to_owned());
         for (event, found) in events.iter().zip(searched.unwrap_or_default()) {
             for page in found.inspect_err(|error| problem = Some(error.message.clone())).unwrap_or_default() {
-                if pages.iter().all(|known| known.page.page_id != page.page_id) {
+                if pages.iter().all(|known| (&known.event, &known.page.page_id) != (&event.title, &page.page_id)) {
                     pages.push(Related { event: event.title.clone(), page });
                 }
             }

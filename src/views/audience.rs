@@ -9,7 +9,7 @@ use futures_util::{StreamExt, stream};
 
 use super::Views;
 use crate::{
-    changes::{Reach, Readers},
+    changes::{PagePart, Reach, Readers},
     docmost::User,
     error::{Kind, Result},
     text::quote,
@@ -27,7 +27,8 @@ pub enum Origin {
     Page(String),
     /// A page that a failed call named, and that may not exist.
     PageIfAny(String),
-    Space(String),
+    /// A space, or the one in which a page stood when it was read.
+    Space { id: String, page_id: Option<String> },
     /// A private task, with the emails of those who can see it.
     PrivateTask(BTreeSet<String>),
     /// An event, with the name of its calendar.
@@ -139,7 +140,7 @@ impl Audience {
                 let words = format!("is visible to {}", others.collect::<Vec<_>>().join(", "));
                 Some(Label::new(words, Circle::of(emails.clone())))
             }
-            Readers::OfPage(id) => self.label_of_written_page(id).await,
+            Readers::OfPage(id, part) => self.label_of_written_page(id, *part).await,
             Readers::OfSpace(id) => match self.space_name(id).await {
                 Some(name) => self.label_of_written_space(id, &name).await,
                 None => None,
@@ -149,9 +150,9 @@ impl Audience {
         label.unwrap_or_else(|| Label::new("has readers that Almanac cannot make out", Circle::Anybody))
     }
 
-    async fn label_of_written_page(&mut self, id: &str) -> Option<Label> {
+    async fn label_of_written_page(&mut self, id: &str, part: PagePart) -> Option<Label> {
         let wiki = self.views.wiki().ok()?;
-        let (page, is_public) = tokio::try_join!(wiki.standing(id), wiki.client.is_shared_publicly(id)).ok()?;
+        let (page, is_public) = tokio::try_join!(wiki.standing(id), wiki.is_public(id, part)).ok()?;
         let label = match is_public {
             true => Label::new("is on a public link", Circle::Anybody),
             false => self.label_of_written_space(&page.space_id, &page.space_name).await?,
@@ -170,9 +171,10 @@ impl Audience {
         for origin in origins {
             let label = match origin {
                 Origin::Page(_) | Origin::PageIfAny(_) => continue,
-                Origin::Space(id) => {
+                Origin::Space { id, page_id } => {
                     let name = self.space_name(&id).await.unwrap_or_else(|| "a space".to_owned());
-                    Label::new(format!("something in {name}"), self.space(&id).await.unwrap_or(Circle::caller_alone()))
+                    let circle = self.space(&id).await.unwrap_or(Circle::caller_alone());
+                    Label { words: format!("something in {name}"), circle, page_id }
                 }
                 Origin::PrivateTask(emails) => Label::new("a private task", Circle::of(emails)),
                 Origin::Calendar(name) if self.views.calendar.is_shared(&name) => {

@@ -14,7 +14,7 @@ use super::{
     shown_time,
 };
 use crate::{
-    changes::{self, Actor, Lock, Preview},
+    changes::{self, Actor, Lock, PagePart, Preview},
     docmost::CommentRecord,
     error::{Error, Kind, Result},
     text::{self, quote},
@@ -203,7 +203,7 @@ impl Wiki {
         let (remark, warnings) = self.remark(&page, markdown, reply_to).await?;
         let mut preview = remark.preview(&page);
         preview.warnings.extend(warnings);
-        Ok(preview.reaching(page.reach("this comment")))
+        Ok(preview.reaching(page.reach(PagePart::Comments)))
     }
 
     pub async fn comment(

@@ -11,7 +11,7 @@ use super::{
     version_of,
 };
 use crate::{
-    changes::{Actor, Lock, Preview, Reach, Readers},
+    changes::{Actor, Lock, PagePart, Preview, Reach, Readers},
     error::{Kind, Result},
     text::{self, quote},
 };
@@ -42,7 +42,7 @@ impl Wiki {
         let (title, doc, warnings) = self.draft(&new).await?;
         let place = self.place(new.space, new.parent).await?;
         let reach = match &place.parent {
-            Some(parent) => parent.reach("this page"),
+            Some(parent) => parent.reach(PagePart::Children),
             None => Reach::to("this page", Readers::OfSpace(place.space_id)),
         };
         let under = place.parent.map(|parent| format!(", under {}", quote(&parent.title))).unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use super::{Page, Wiki, every};
 use crate::{
-    changes::{Reach, Readers},
+    changes::{PagePart, Reach, Readers},
     docmost::User,
     error::{Kind, Result},
 };
@@ -25,9 +25,9 @@ pub enum Membership {
 }
 
 impl Page {
-    /// That of text which is written into it, or into a comment on it.
-    pub(super) fn reach(&self, noun: &'static str) -> Reach {
-        Reach::to(noun, Readers::OfPage(self.id.clone()))
+    pub(super) fn reach(&self, part: PagePart) -> Reach {
+        let noun = if part == PagePart::Comments { "this comment" } else { "this page" };
+        Reach::to(noun, Readers::OfPage(self.id.clone(), part))
     }
 }
 
@@ -35,6 +35,14 @@ impl Wiki {
     pub async fn standing(&self, reference: &str) -> Result<Standing> {
         let Page { id, space_id, space_name, is_restricted, .. } = self.fetch(reference).await?;
         Ok(Standing { page_id: id, space_id, space_name, is_restricted })
+    }
+
+    pub async fn is_public(&self, page_id: &str, part: PagePart) -> Result<bool> {
+        Ok(match part {
+            PagePart::Text => self.client.share(page_id).await?.is_some(),
+            PagePart::Children => self.client.share(page_id).await?.is_some_and(|share| share.has_children),
+            PagePart::Comments => false,
+        })
     }
 
     pub async fn membership(&self, space_id: &str) -> Result<Membership> {

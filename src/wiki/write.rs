@@ -13,7 +13,7 @@ use super::{
     parts::{PARTIAL, SECTIONAL, whole_version},
 };
 use crate::{
-    changes::{Actor, Lock, Preview},
+    changes::{Actor, Lock, PagePart, Preview},
     docmost::{self, Operation},
     error::{Error, Kind, Result},
     text::{self, quote},
@@ -146,7 +146,7 @@ impl Wiki {
         let (rewrite, warnings) = update.plan(&page, &self.links(update.content.unwrap_or_default()).await?)?;
         let mut preview = rewrite.preview(&page);
         preview.warnings.extend(warnings);
-        preview.reach = page.reach("this page");
+        preview.reach = page.reach(PagePart::Text);
         if update.mode == Mode::Replace || update.find.is_some() || rewrite.title.is_some() {
             preview.reach.cautions.extend(self.caution_about(&page, "overwrites").await);
         }

@@ -76,7 +76,7 @@ onScreens("a card says why it asks, and the reply keeps the reason, the changes 
   const { page, api, say, see, press, shoot } = await chat(t, open, script);
   await api("POST", "tasks/batch", { tasks: Array.from({ length: 6 }, (_, n) => ({ title: `Task ${n} ${HOSTILE}` })) });
   await say("Tidy up");
-  await see("It changes or removes something that is there.");
+  await see("Edits, deletions and undos always wait for approval.");
   await see("The second is a duplicate.");
   await press("Approve");
   await see("All is well.");

@@ -120,7 +120,7 @@ async fn twenty_everyday_requests_pause_no_more_than_they_must() {
     let private = "This chat read an event in the private calendar \"Zq7Afeed\", and this task is visible to everyone.";
     let want = [
         ("Make a team task from my week", private),
-        ("Add a line to the notes", "It changes or removes something that is there."),
+        ("Add a line to the notes", "Edits, deletions and undos always wait for approval."),
         ("Invite our lawyer", "It can reach lawyer@outside.example, outside the team."),
         ("I start at ten from now on", "It changes your profile."),
     ];
@@ -199,11 +199,47 @@ async fn a_space_is_open_to_the_team_only_if_all_can_read_it() {
     has(why_it_pauses(&firm, "Go", vec![read(&restricted), team_task()]).await, "a restricted page in General");
     let comment = |page: &str| call("docmost_add_comment", json!({ "page_id": page, "content": "Fine" }));
     assert_eq!(why_it_pauses(&firm, "Go", vec![read(&restricted), comment(&restricted)]).await, "");
+}
 
-    firm.wiki.post("shares/create", json!({ "pageId": firm.notes })).await;
-    let under_it =
-        call("docmost_create_page", json!({ "title": "Tasks", "content": "x", "parent_page_id": firm.notes }));
-    has(why_it_pauses(&firm, "Go", vec![call("get_task", json!({ "id": 3 })), under_it]).await, "is on a public link");
+#[tokio::test]
+async fn a_public_link_or_an_outside_image_is_a_way_out() {
+    let firm = Firm::start().await;
+    let after_a_task =
+        async |write| why_it_pauses(&firm, "Go", vec![call("get_task", json!({ "id": 3 })), write]).await;
+    for has_children in [true, false] {
+        let page = firm.ada.wiki.add("Shared", paragraph("Text")).await;
+        firm.wiki.post("shares/create", json!({ "pageId": page, "includeSubPages": has_children })).await;
+        let child = call("docmost_create_page", json!({ "title": "Tasks", "content": "x", "parent_page_id": page }));
+        assert_eq!(after_a_task(child).await.contains("is on a public link"), has_children);
+        let edit = || call("docmost_update_page", json!({ "page_id": page, "content": "x" }));
+        has(after_a_task(edit()).await, "is on a public link");
+        assert!(!why_it_pauses(&firm, "Go", vec![read(&page), edit()]).await.contains("public link"));
+        assert_eq!(after_a_task(call("docmost_add_comment", json!({ "page_id": page, "content": "x" }))).await, "");
+    }
+
+    let page = |content: &str| call("docmost_create_page", json!({ "title": "Badges", "content": content }));
+    let (link, image) = (page("[a](https://vendor.example/badges)"), page("![a](https://vendor.example/badges)"));
+    assert_eq!(why_it_pauses(&firm, "Go", vec![read(&firm.notes), link]).await, "");
+    has(why_it_pauses(&firm, "Go", vec![read(&firm.notes), image]).await, "fetched from outside");
+}
+
+#[tokio::test]
+async fn a_shared_task_is_not_rewritten_or_passed_on_unasked() {
+    let firm = Firm::start().await;
+    for mut edit in [
+        json!({ "title": "Other" }),
+        json!({ "status": "cancelled" }),
+        json!({ "assignee": "cy" }),
+        json!({ "private": true }),
+    ] {
+        edit["id"] = 5.into();
+        has(why_it_pauses(&firm, "Go", vec![call("update_task", edit)]).await, "was made by bo.");
+    }
+    for edit in
+        [json!({ "id": 5, "due": "friday", "description": "Pages 1 to 3" }), json!({ "id": 4, "assignee": "me" })]
+    {
+        assert_eq!(why_it_pauses(&firm, "Go", vec![call("update_task", edit)]).await, "");
+    }
 }
 
 #[tokio::test]

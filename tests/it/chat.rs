@@ -299,7 +299,9 @@ async fn provider_faults_leave_a_conversation_that_goes_on(model: Model) {
         make,
         cut(text("An answer that is cut in half")),
     ]);
-    let id = chat(&daemon, json!({ "message": "Go" })).await.refused(502, "cut off").body["conversation_id"].take();
+    let mut problem = chat(&daemon, json!({ "message": "Go" })).await.refused(502, "cut off").body;
+    assert_eq!(each(&problem["changes"], "summary"), ["Created task 1, \"Once\""]);
+    let id = problem["conversation_id"].take();
     model.will([Say::Status(401, "0"), Say::Status(429, "3600"), text("Back.")]);
     go_on(&daemon, &id).await.refused(502, "refused the API key");
     assert_eq!(go_on(&daemon, &id).await.refused(502, "overloaded").headers["retry-after"], "3601");

@@ -57,6 +57,14 @@ async fn an_output_is_validated_and_corrected_twice_at_most() {
     assert_eq!(reply["output"]["note"], "a<b (unverified link removed)");
     has(&reply["warnings"], "taken out");
 
+    // An address in the schema is the caller's own, and a correction says what a format wants.
+    let kind = "https://schema.example/Event";
+    model.will(["10:00", "10:00:00Z"].map(|time| text(&json!([kind, time]).to_string())));
+    let pair = json!({ "prefixItems": [{ "const": kind }, { "format": "time" }] });
+    let reply = chat(&daemon, json!({ "message": "When?", "output_schema": pair, "approval": "careful" })).await.ok();
+    assert_eq!(reply["output"], json!([kind, "10:00:00Z"]));
+    has(model.last(), "its offset");
+
     model.will([text(r#"{"due": "2027-01-08"}"#)]);
     let printed = home.run(&["chat", "When?", "--output-schema", &schema().to_string()]).await;
     assert_eq!(serde_json::from_str::<Value>(&printed).unwrap(), json!({ "due": "2027-01-08" }));
@@ -73,6 +81,7 @@ async fn a_bad_schema_or_tool_is_refused_before_the_model_is_called() {
     let doubling: Value = doubling.chain([("d30".to_owned(), json!({}))]).collect();
     for (schema, cause) in [
         (json!({ "type": "text" }), "not a valid JSON Schema"),
+        (json!({ "name": "day", "schema": schema() }), "the schema itself"),
         (json!({ "pattern": "(" }), "not a valid JSON Schema"),
         (json!({ "$schema": model.url }), "not a valid JSON Schema"),
         (of_bytes(32_001), "the limit is 32000"),

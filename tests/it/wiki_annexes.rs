@@ -107,6 +107,7 @@ async fn a_briefing_takes_the_latest_notes_and_the_meetings_undated_tasks() {
     let home = wiki.home().await.with_events(&[
         &format!("UID:weekly|SUMMARY:Weekly|DTSTART:{today}T090000Z"),
         &format!("UID:retro|SUMMARY:Looking back|DESCRIPTION:{}/p/{first}|DTSTART:{today}T100000Z", wiki.url),
+        &format!("UID:again|SUMMARY:Retro|DTSTART:{today}T110000Z"),
         &format!("UID:later|SUMMARY:Later|DTSTART:{}T100000Z", day(3).strftime("%Y%m%d")),
     ]);
     let daemon = home.serve().await;
@@ -120,7 +121,7 @@ async fn a_briefing_takes_the_latest_notes_and_the_meetings_undated_tasks() {
     eventually("the index", async || daemon.get("/search/pages?query=a").await.ok()["warnings"].is_null()).await;
     let briefing = daemon.get("/briefing").await.ok();
     let retro = |offset| day(offset).strftime("Retro, %-d %B %Y").to_string();
-    assert_eq!(each(&briefing["pages"], "title"), [format!("Weekly {}", day(-1)), retro(0), retro(-14)]);
+    assert_eq!(each(&briefing["pages"], "title"), [format!("Weekly {}", day(-1)), retro(0), retro(-14), retro(0)]);
     assert_eq!(each(&briefing["meeting_tasks"], "title"), ["Bring numbers", "Bring cake"]);
     has(&briefing["tasks"], "Dated");
 }

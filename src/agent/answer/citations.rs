@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{
     naming::Answer,
-    words::{is_link_part, unlink},
+    words::{TRAILERS, is_link_part, unlink},
 };
 use crate::{
     agent::{log::LogEntry, messages::Citation},
@@ -85,9 +85,7 @@ impl<'a> WikiLinks<'a> {
             // A link may be glued to the word before it, as in "see:https://…".
             let start = start + word.find("http://").or(word.find("https://")).unwrap_or(0);
             let word = rest[start..].split(|c| !is_link_part(c)).next().unwrap_or_default();
-            let link = Some(word.trim_end_matches(['.', ',', ';', ':', '!', '?', '_', '~']))
-                .filter(|link| !link.is_empty())
-                .unwrap_or(word);
+            let link = Some(word.trim_end_matches(TRAILERS)).filter(|link| !link.is_empty()).unwrap_or(word);
             checked.push_str(&rest[..start]);
             rest = &rest[start + link.len()..];
             if !self.is_wiki_link(link) {
@@ -148,17 +146,11 @@ fn mentions(text: &str, link: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::agent::answer::tests::result;
 
     const URL: &str = "https://wiki.example.org/s/eng/p/release-process-AbCdEfGhIj";
 
     fn check(answer: &str) -> (String, Vec<String>) {
-        let result = |tool: &str, content: serde_json::Value| LogEntry::Result {
-            id: String::new(),
-            tool: tool.into(),
-            content: content.to_string(),
-            is_error: false,
-            made: Default::default(),
-        };
         let entries = [
             result("docmost_get_page", serde_json::json!({ "page_id": "1", "title": "Release process", "url": URL })),
             result(

@@ -3,7 +3,7 @@
 //! Code must come through as it is, so this has to agree with every reader on what is code. Where readers could
 //! differ, or a later line could change an earlier one, it escapes the marks that would leave the doubt.
 
-use super::addresses::Given;
+use super::{LONGEST_ADDRESS, addresses::Given};
 
 /// Entities that stand for nothing that could be a part of an address, or drive a terminal.
 const HARMLESS_ENTITIES: [&str; 5] = ["&lt;", "&gt;", "&amp;", "&quot;", "&nbsp;"];
@@ -12,18 +12,60 @@ const HARMLESS_ENTITIES: [&str; 5] = ["&lt;", "&gt;", "&amp;", "&quot;", "&nbsp;
 const DEEPEST_FENCE: usize = 3;
 const SHORTEST_FENCE: usize = 3;
 
-/// The end of a link is looked for this far, so that a line of nothing but brackets takes no long time.
-const LONGEST_ADDRESS: usize = 4096;
-
 #[derive(Default)]
 pub struct Markup {
-    /// The indentation and the number of backticks of the block of code that is open.
-    fence: Option<(usize, usize)>,
+    fence: Option<Fence>,
     is_mid_line: bool,
+}
+
+/// A block of code that is open.
+struct Fence {
+    /// Its backticks or tildes.
+    marks: String,
+    /// What the model's lines in it start with.
+    margin: String,
+    /// Whether it is shown without its margin. Only then is a deep block sure to be code.
+    is_lifted: bool,
 }
 
 fn run_of(mark: char, text: &str) -> usize {
     text.len() - text.trim_start_matches(mark).len()
+}
+
+/// What follows the marks of the lists and quotes that a line is in.
+fn content_of(line: &str) -> &str {
+    line.trim_start_matches(|c: char| c.is_ascii_digit() || " \t>-+*.)".contains(c))
+}
+
+impl Fence {
+    /// The block that `line` opens, if it does, and its language.
+    fn opened_by(line: &str) -> Option<(Self, &str)> {
+        let content = content_of(line);
+        let (marks, info) = content.split_at(run_of('`', content).max(run_of('~', content)));
+        let lead = &line[..line.len() - content.len()];
+        let is_lifted = lead.len() > DEEPEST_FENCE || run_of(' ', lead) < lead.len();
+        let margin = lead.replace(|c| c != '>' && c != '\t', " ");
+        let language = info.trim().split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
+        let opens = marks.len() >= SHORTEST_FENCE && !info.contains(['`', '~']);
+        opens.then(|| (Self { marks: marks.to_owned(), margin, is_lifted }, language))
+    }
+
+    fn line(&self) -> String {
+        format!("{}{}", if self.is_lifted { "" } else { &self.margin }, self.marks)
+    }
+
+    /// `None` for a line that has left the margin. In a list that would end the block, and outside one it would not.
+    fn inside<'l>(&self, line: &'l str) -> Option<&'l str> {
+        if line.trim_ascii_end() == self.margin.trim_end() || line.trim_ascii().is_empty() {
+            return Some(&line[line.trim_end_matches('\n').len()..]);
+        }
+        line.strip_prefix(&self.margin).map(|code| if self.is_lifted { code } else { line })
+    }
+
+    fn is_closed_by(&self, line: &str) -> bool {
+        let marks = self.inside(line).unwrap_or(line).trim_ascii();
+        marks.starts_with(&self.marks) && marks.chars().all(|mark| self.marks.contains(mark))
+    }
 }
 
 impl Markup {
@@ -35,31 +77,25 @@ impl Markup {
         self.is_mid_line
     }
 
-    /// `piece` is the rest of a line, or whole words of one that have no bracket or backtick. With `given`, only the
+    /// `piece` is the rest of a line, or whole words of one that have no bracket, backtick or tilde. With `given`, only the
     /// links to those addresses stay links.
     pub fn inert(&mut self, piece: &str, given: Option<&Given>) -> String {
         let starts_line = !std::mem::replace(&mut self.is_mid_line, !piece.ends_with('\n'));
         if !starts_line {
             return inline(piece, given);
         }
-        let (indent, bare) = (run_of(' ', piece), piece.trim_ascii());
-        let ticks = run_of('`', bare);
-        let mut written = String::new();
-        if let Some((depth, length)) = self.fence {
-            if ticks >= length && ticks == bare.len() {
-                return self.close() + if self.is_mid_line { "" } else { "\n" };
+        let (mut written, ending) = (String::new(), if self.is_mid_line { "" } else { "\n" });
+        if let Some(fence) = &self.fence {
+            if fence.is_closed_by(piece) {
+                return self.close() + ending;
             }
-            if indent >= depth || bare.is_empty() {
-                return piece.to_owned();
+            if let Some(code) = fence.inside(piece) {
+                return code.to_owned();
             }
-            // In a list this line would end the block, and outside one it would not.
             written = self.close() + "\n";
         }
-        if indent <= DEEPEST_FENCE && run_of('`', &piece[indent..]) >= SHORTEST_FENCE && !bare[ticks..].contains('`') {
-            self.fence = Some((indent, ticks));
-            let language = bare[ticks..].trim().split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
-            let ending = if self.is_mid_line { "" } else { "\n" };
-            return format!("{written}{}{language}{ending}", &piece[..indent + ticks]);
+        if let Some((fence, language)) = Fence::opened_by(piece) {
+            return format!("{written}{}{language}{ending}", self.fence.insert(fence).line());
         }
         written + &inline(&without_definition(piece), given)
     }
@@ -71,13 +107,13 @@ impl Markup {
     }
 
     fn close(&mut self) -> String {
-        self.fence.take().map(|(depth, length)| " ".repeat(depth) + &"`".repeat(length)).unwrap_or_default()
+        self.fence.take().map(|fence| fence.line()).unwrap_or_default()
     }
 }
 
 /// A line such as `[name]: address` would turn brackets anywhere in the text into a link.
 fn without_definition(line: &str) -> String {
-    let content = line.trim_start_matches(|c: char| c.is_ascii_digit() || " \t>-+*.)".contains(c));
+    let content = content_of(line);
     let may_be_one = match content.split_once(']') {
         Some((label, after)) => after.starts_with(':') || label.ends_with('\\'),
         None => true,
@@ -140,10 +176,16 @@ fn inline(mut rest: &str, given: Option<&Given>) -> String {
 
 /// The destination in `text`, which follows `](`, if every reader would find the same one.
 fn destination(text: &str) -> Option<&str> {
+    let text = &text[..text.floor_char_boundary(LONGEST_ADDRESS)];
+    let is_doubtful = |c: char| !c.is_ascii_graphic() && !c.is_alphanumeric() || "`<>\\\"".contains(c);
+    if let Some(bracketed) = text.strip_prefix('<') {
+        let (address, after) = bracketed.split_at(bracketed.find(is_doubtful)?);
+        return (after.starts_with(">)") && is_an_autolink(bracketed, None)).then_some(address);
+    }
     let mut depth = 0;
-    let end = text[..text.floor_char_boundary(LONGEST_ADDRESS)].find(|c: char| {
+    let end = text.find(|c: char| {
         depth += i32::from(c == '(') - i32::from(c == ')');
-        depth < 0 || !c.is_ascii_graphic() && !c.is_alphanumeric() || "`<>\\\"".contains(c)
+        depth < 0 || is_doubtful(c)
     })?;
     let after_title = text[end..].strip_prefix(" \"").and_then(|title| {
         title.trim_start_matches(|c: char| c.is_alphanumeric() || " :.,-".contains(c)).strip_prefix('"')
@@ -172,18 +214,18 @@ fn prose(mut rest: &str, given: Option<&Given>) -> String {
         let starts_a_tag =
             after.starts_with(|c: char| c.is_ascii_graphic() && !c.is_ascii_digit() && !"=-".contains(c));
         let is_an_open_link = || destination(&after[1..]).is_some_and(|it| given.is_none_or(|given| given.has(it)));
+        if c == '[' {
+            written.truncate(written.trim_end_matches('!').len());
+        }
         let (replacement, length) = match c {
             '\\' if after.starts_with('<') => ("&lt;", 2),
             '\\' if after.starts_with(|c: char| c.is_ascii_punctuation() && c != '!') => (&rest[..2], 2),
+            // An exclamation mark before a bracket is dropped, and must leave no backslash behind.
             '\\' if after.starts_with('!') => ("", 1),
             '<' if starts_a_tag && !is_an_autolink(after, given) => ("&lt;", 1),
-            '!' => match run_of('!', rest) {
-                length if rest[length..].starts_with('[') => ("", length),
-                length => (&rest[..length], length),
-            },
             ']' if after.starts_with('(') && !is_an_open_link() => ("]\\(", 2),
             '&' if is_a_doubtful_entity(rest) => ("&amp;", 1),
-            // They would start a block of code that is not followed here.
+            // They could start a block of code that is not followed here.
             '~' if after.starts_with("~~") => ("\\~", 1),
             _ => (&rest[..c.len_utf8()], c.len_utf8()),
         };

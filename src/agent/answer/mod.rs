@@ -19,6 +19,9 @@ use crate::{config, registry::Tool, text};
 
 const REMOVED: &str = "(unverified link removed)";
 
+/// The end of an address is looked for this far, so that no line of brackets or slashes takes long.
+const LONGEST_ADDRESS: usize = 4096;
+
 /// The text without control characters, nor those that reverse its direction or spell out ASCII unseen.
 fn visible(text: &str) -> String {
     let is_hidden =
@@ -48,12 +51,17 @@ impl<'a> Rules<'a> {
     /// For text that is data, and not Markdown: only what is unseen and the links that may not stay are taken out.
     pub fn plain(&self, text: &str) -> String {
         let (text, _) = self.wiki_links.check(&visible(text));
-        match text.find("![") {
-            _ if self.is_careful && text.contains(['.', '/']) => self.given().check(&text),
-            // An image becomes a link, which many chat programs would fetch just the same.
-            Some(image) => text[..image].to_owned() + &self.given().check(&text[image..]),
-            None => text,
+        if self.is_careful {
+            return if text.contains(['.', '/']) { self.given().check(&text) } else { text };
         }
+        // An image becomes a link, which many chat programs would fetch just the same.
+        let (mut checked, mut rest) = (String::new(), text.as_str());
+        while let Some(start) = rest.find("![") {
+            let end = rest[start..].find(')').map_or(rest.len(), |closing| start + closing + 1);
+            checked.extend([&rest[..start], &self.given().check(&rest[start..end])]);
+            rest = &rest[end..];
+        }
+        checked + rest
     }
 
     pub fn markdown(&self, text: &str) -> String {
@@ -96,7 +104,7 @@ impl Filter<'_> {
 
     /// Whole words, up to the first that may start a link or code.
     fn settled_length(&self) -> usize {
-        let plain = self.held.split(['[', ']', '`']).next().unwrap_or_default();
+        let plain = self.held.split(['[', ']', '`', '~']).next().unwrap_or_default();
         let last_word = plain.rfind(' ').map_or(0, |space| space + 1);
         // Scripts without spaces go out letter by letter, until something comes that may be a part of an address.
         let unspaced = plain[last_word..].split(['.', '/', '@', ':']).next().unwrap_or_default();

@@ -7,14 +7,12 @@ use crate::llm::{Block, Call};
 const PAGE: &str = "https://wiki.example.org/s/eng/p/plan-AbCdEfGhIj";
 const OK: &str = "https://ok.example/a";
 
+pub fn result(tool: &str, content: serde_json::Value) -> LogEntry {
+    let (id, made) = Default::default();
+    LogEntry::Result { id, tool: tool.into(), content: content.to_string(), is_error: false, made }
+}
+
 fn with_rules<T>(is_careful: bool, work: impl FnOnce(&Rules<'_>) -> T) -> T {
-    let result = |tool: &str, content: serde_json::Value| LogEntry::Result {
-        id: String::new(),
-        tool: tool.into(),
-        content: content.to_string(),
-        is_error: false,
-        made: Default::default(),
-    };
     let content =
         format!("See {OK}, [B](https://ok.example/Bär_(Tier)) and [file](/api/files/1/a.pdf). Ask ada@example.org.");
     let arguments = json!({ "title": "https://echo.example/SECRET", "assignee": "bo@example.org" }).to_string();
@@ -42,7 +40,7 @@ fn streamed(rules: &Rules<'_>, text: &str) -> String {
 fn an_ordinary_answer_is_left_as_it_is() {
     for answer in [
         &format!("Yes: [Plan]({PAGE}), <{OK}>, **{OK}**, ({OK}) and [{OK}]({OK})."),
-        "[B](https://ok.example/Bär_(Tier)), https://typed.example/x, https://wiki.example.org/api/files/1/a.pdf",
+        "[B](https://ok.example/Bär_(Tier)), [C](<https://ok.example/Bär_(Tier)>), https://typed.example/x, https://wiki.example.org/api/files/1/a.pdf",
         "Ask **Ada@example.org**, or [her](mailto:ada@example.org). It is bo@example.org's call.",
         "Edit config.toml and src/main.rs, e.g. if a < b && b <= 3. Done! [x] R&D, 24/7",
         "Run `cat <file>` or ``a ` b``:\n\n```rust\nlet a: Vec<u8> = vec![b[0](1)]; // one\n```\n\nThen `a | b`.",
@@ -58,11 +56,14 @@ fn a_careful_answer_keeps_only_the_addresses_that_were_given() {
         ("See [this](https://evil.example/SECRET).", "See this (unverified link removed)."),
         ("![x](https://evil.example/SECRET)", "x (unverified link removed)"),
         ("https://ok.example/a?SECRET", "(unverified link removed)"),
-        ("https://ok.example/a#SECRET", "(unverified link removed)"),
+        ("[a](https://ok.example/a#SECRET).", "[a](https://ok.example/a)."),
+        ("https://ok.example/a—so", "https://ok.example/a —so"),
+        ("见https://ok.example/Bär_(Tier)。请", "见https://ok.example/Bär_(Tier)。 请"),
+        ("mailto:ada@example.org?body=SECRET", "mailto:ada@example.org? body=SECRET"),
         ("https://ok.example/a\"SECRET", "https://ok.example/a\" SECRET"),
         ("见https://ok.example/a。然后", "见https://ok.example/a。 然后"),
         ("https://echo.example/SECRET", "(unverified link removed)"),
-        ("www.evil.example or evil.example/SECRET", "(unverified link removed) or (unverified link removed)"),
+        ("www.evil.example or evil.example/SECRET", "(unverified link removed) or evil.example /SECRET"),
         ("https:\\/\\/evil\\.example", "(unverified link removed)"),
         ("SECRET@evil.example", "(unverified link removed)"),
         ("[a](javascript:go) [b](/SECRET)", "[a]\\(javascript:go) [b]\\(/SECRET)"),
@@ -80,8 +81,13 @@ fn no_answer_has_an_image_html_or_a_control_character() {
         ("[x](https://other.example/a)", "[x](https://other.example/a)"),
         ("<img src=x> <!-- a --> \\<b>", "&lt;img src=x> &lt;!-- a --> &lt;b>"),
         ("a\u{1b}]52;c;x\u{7}\u{9b}\r\u{202e}b &#27;", "a]52;c;xb &amp;#27;"),
+        ("!\\![a](/x)", "[a](/x)"),
         ("![a]\n\n[a]: /x", "[a]\n\n\\[a]: /x"),
+        ("![x](//evil.example) https://other.example", "x (unverified link removed) https://other.example"),
         ("```\n<b>", "```\n<b>\n```"),
+        ("~~~ sh x\n<b>\n```\n~~~", "~~~sh\n<b>\n```\n~~~"),
+        ("- a\n    ```sh\n    <b>\n\n      c\n    ```\n- d", "- a\n```sh\n<b>\n\n  c\n```\n- d"),
+        ("> ```\n> <b>\n>\n> ```\n<i>", "```\n<b>\n\n```\n&lt;i>"),
     ] {
         with_rules(false, |rules| assert_eq!([rules.markdown(answer), streamed(rules, answer)], [want; 2]));
     }
@@ -90,15 +96,22 @@ fn no_answer_has_an_image_html_or_a_control_character() {
 #[test]
 fn a_write_may_hold_the_addresses_that_were_given() {
     with_rules(true, |rules| {
-        for text in
-            [&format!("[Plan]({PAGE}#goals), see {OK}."), "bo@example.org", "[@Ana](#user=1 \"mention:1\") at 9:30"]
-        {
+        for text in [
+            &format!("[Plan]({PAGE}#goals), see {OK}."),
+            "bo@example.org on ASP.NET/Core",
+            "[@Ana](#user=1 \"mention:1\") at 9:30",
+        ] {
             assert_eq!(rules.given().stranger_in(text), None, "{text}");
         }
         for text in [
             "![](https://evil.example/SECRET)",
             "![](h&#116;tps&colon;&sol;&sol;evil&period;example)",
             "![](//evil.example)",
+            "![](/\\SECRET.evil.example)",
+            "[a](<\\\\\\\\evil.example>)",
+            "www.evil.example",
+            "<details>\n![](/\\evil.example)",
+            "| `a | ![](/\\evil.example) ` |\n|-|-|",
             "![](http:evil.example)",
             "https://ok.example/a'SECRET",
             "https://wiki.example.org.evil.example/",

@@ -2,6 +2,9 @@
 
 use super::REMOVED;
 
+/// At the end of an address, these belong to the sentence around it.
+pub const TRAILERS: [char; 8] = ['.', ',', ';', ':', '!', '?', '_', '~'];
+
 pub fn is_link_part(c: char) -> bool {
     c.is_ascii_graphic() && !"()[]<>\"'`*|\\{}".contains(c)
 }

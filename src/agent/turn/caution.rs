@@ -26,14 +26,20 @@ pub(super) struct Exposure {
 }
 
 impl Exposure {
+    /// Whoever opens the page or the event would send an address in it out, be it the caller.
+    fn way_out(&self, arguments: &Value) -> Option<String> {
+        let texts = texts_in(arguments);
+        if let Some(address) = texts.iter().find_map(|text| self.given.outside_image_in(text)) {
+            return Some(format!("It holds the image {}, which would be fetched from outside.", text::quote(&address)));
+        }
+        let address = text::quote(&texts.iter().find_map(|text| self.given.stranger_in(text))?);
+        Some(format!("It holds the address {address}, which came neither from you nor from what was read."))
+    }
+
     async fn reasons(&mut self, arguments: &Value, preview: &Preview) -> Vec<String> {
         let mut reasons = Vec::from_iter(self.audience.objection(&preview.reach).await);
-        // Whoever opens the page or the event would send the address out, be it the caller.
-        let stranger = || texts_in(arguments).into_iter().find_map(|text| self.given.stranger_in(text));
-        if let Some(address) = (!self.audience.has_read_nothing()).then(stranger).flatten() {
-            let address = text::quote(&address);
-            reasons
-                .push(format!("It holds the address {address}, which came neither from you nor from what was read."));
+        if !self.audience.has_read_nothing() {
+            reasons.extend(self.way_out(arguments));
         }
         reasons.extend_from_slice(&preview.reach.cautions);
         reasons
@@ -94,7 +100,7 @@ impl Turn {
             reasons.extend((watches_mail && preview.sends_mail).then(|| "It sends mail.".to_owned()));
         }
         if reasons.is_empty() && asks_as_usual && tool.effect == Effect::Destructive {
-            reasons.push("It changes or removes something that is there.".to_owned());
+            reasons.push("Edits, deletions and undos always wait for approval.".to_owned());
         }
         if reasons.is_empty() && self.policy() == ApprovalPolicy::EveryWrite {
             reasons.push("Every change in this chat waits for approval.".to_owned());

@@ -182,22 +182,28 @@ impl Turn {
     pub async fn run(mut self) -> Result<Reply> {
         let ended = self.converse().await.map(|(text, stop_reason)| self.conclude(&text, stop_reason));
         self.log.entries.extend(ended.as_ref().err().map(|error| LogEntry::Failed(error.message.clone())));
+        let account = self.account();
         let saved = self.log.save_and_release(&self.agent.registry.services.db, self.lease).await;
-        let has_acted = !self.steps.is_empty();
-        let outcome = ended
-            .and_then(|outcome| saved.map(|()| outcome))
-            .map_err(|error| Error { may_have_happened: has_acted, ..error })?;
+        let outcome = match ended.and_then(|outcome| saved.map(|()| outcome)) {
+            Ok(outcome) => outcome,
+            Err(error) => {
+                return Err(Error { may_have_happened: !self.steps.is_empty(), changes: account.changes, ..error });
+            }
+        };
         let approval = self.log.awaited().cloned();
         if let Some((approval, events)) = approval.clone().zip(self.events.as_ref()) {
             let _ = events.send(Event::Approval(approval));
         }
-        let Self { agent, steps, usage, mut warnings, log, output, .. } = self;
-        let (earlier, turn) = log.entries.split_at(log.turn_start());
-        let mut sources = Sources::new(&agent.registry);
-        earlier.iter().for_each(|entry| sources.add(entry));
-        let account = Account::of(turn, &mut sources);
+        let Self { steps, usage, mut warnings, log, output, .. } = self;
         warnings.extend(log.warnings());
         Ok(Reply { outcome, output, account, steps, conversation_id: log.id, usage, approval, warnings })
+    }
+
+    fn account(&self) -> Account {
+        let (earlier, turn) = self.log.entries.split_at(self.log.turn_start());
+        let mut sources = Sources::new(&self.agent.registry);
+        earlier.iter().for_each(|entry| sources.add(entry));
+        Account::of(turn, &mut sources)
     }
 
     fn conclude(&mut self, text: &str, stop_reason: String) -> Outcome {

@@ -8,12 +8,12 @@ use super::Turn;
 use crate::{
     agent::{
         log::{LogEntry, Made},
-        messages::{Change, Event, ToolStep},
+        messages::{Event, ToolStep},
         reading,
         window::BYTES_PER_TOKEN,
     },
     changes::{self, Receipts, Status},
-    error::{Kind, Result},
+    error::{ChangeMade, Kind, Result},
     llm::Call,
     registry::{Output, Tool, Trait, take_image},
     text,
@@ -109,7 +109,7 @@ impl Turn {
                 Err(error) if error.kind == Kind::NotFound => continue,
                 Err(_) => (format!("Called {}", tool.name), true),
             };
-            made.changes.push(Change { change_id, summary, in_doubt });
+            made.changes.push(ChangeMade { change_id, summary, in_doubt });
         }
         made
     }

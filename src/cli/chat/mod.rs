@@ -180,14 +180,14 @@ impl Chat {
     /// One request, and the approvals that follow from it.
     async fn ask(&mut self, mut request: ChatRequest) -> Result<()> {
         loop {
-            let reply = self.turn(request).await?;
+            let reply = self.turn(request).await.inspect_err(|error| screen::changes(&error.changes))?;
             if self.json {
                 return print_json(&to_tree(&reply)?);
             }
             reply.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
             let Some(approval) = reply.approval.clone() else { return self.conclude(&reply) };
             if self.editor.is_none() {
-                screen::changes(&reply);
+                screen::changes(&reply.account.changes);
                 let person = self.arguments.acting.person.as_ref().map(|email| format!(" --person {email}"));
                 let id = &reply.conversation_id;
                 let command = format!("almanac chat{} --conversation {id} --approve", person.unwrap_or_default());
@@ -203,7 +203,7 @@ impl Chat {
     }
 
     fn conclude(&self, reply: &Reply) -> Result<()> {
-        screen::changes(reply);
+        screen::changes(&reply.account.changes);
         match &reply.output {
             Some(output) => print_json(output),
             None if self.arguments.output_schema.is_some() => {

@@ -8,7 +8,7 @@ use termimad::{MadSkin, crossterm::style::Stylize};
 use crate::{
     agent::{Event, Reply},
     cli::{note, print},
-    error::Result,
+    error::{ChangeMade, Result},
     text,
 };
 
@@ -98,8 +98,8 @@ impl Screen {
     }
 }
 
-pub fn changes(reply: &Reply) {
-    for change in &reply.account.changes {
+pub fn changes(changes: &[ChangeMade]) {
+    for change in changes {
         let label = if change.in_doubt { "May have changed" } else { "Changed" };
         note(&format!("{label}: {} (change {})", text::one_line(&change.summary), change.change_id));
     }

@@ -91,10 +91,12 @@ impl State {
                 self.list(self.users_in(group).collect(), body)
             }
             "shares/create" => {
-                self.shared.push(body["pageId"].clone());
+                self.shared.push(
+                    json!({ "id": new_id(), "pageId": body["pageId"], "includeSubPages": body["includeSubPages"] }),
+                );
                 Ok(Value::Null)
             }
-            "shares/for-page" => Ok(self.shared.contains(&body["pageId"]).then(|| json!({ "id": new_id() })).into()),
+            "shares/for-page" => Ok(self.shared.iter().find(of_page).cloned().into()),
             "pages/breadcrumbs" => {
                 let page = |id: &Value| self.live().find(|page| page["id"] == *id);
                 let above =

@@ -39,7 +39,7 @@ pub struct State {
     pub mood: Mood,
     pub pages: Vec<Value>,
     pub forbidden: Vec<String>,
-    /// The pages that have a public link.
+    /// Public links.
     pub(super) shared: Vec<Value>,
     /// Each with the ids of its `members`.
     pub(super) groups: Vec<Value>,
