@@ -109,7 +109,10 @@ impl Log {
     /// What the caller should know of what the model did not see.
     pub fn warnings(&self) -> Vec<String> {
         let (cut, turns) = (self.cut(), self.turns_left_out());
-        let is_shortened = |(at, entry): (usize, &LogEntry)| matches!(entry, LogEntry::Result { content, .. } if cut.shortens(at, content));
+        let is_shortened = |(at, entry): (usize, &LogEntry)| match entry {
+            LogEntry::Result { content, .. } => cut.shortens(at, content),
+            _ => false,
+        };
         let has_lost_results = self.entries.iter().enumerate().skip(self.turn_start()).any(is_shortened);
         let which = if turns == 1 { "turn".to_owned() } else { format!("{turns} turns") };
         let dropped = format!("the conversation is too long for the model, so its first {which} had to be left out");

@@ -16,6 +16,7 @@ pub(super) fn answer(pages: &[Value], route: &str, body: &Value) -> Result<Value
     match route {
         "users/me" => Ok(json!({ "user": { "id": "sample", "email": "a reader of sample data" } })),
         "spaces" => list(pages.iter().take(1).map(|page| &page["space"]).collect()),
+        "spaces/members" => list(vec![&json!({ "type": "group", "isDefault": true })]),
         "pages/recent" => list(pages.iter().collect()),
         "pages/sidebar-pages" => list(pages.iter().filter(|page| page["parentPageId"] == body["pageId"]).collect()),
         "pages/info" => find(&body["pageId"]).cloned().ok_or_else(missing),

@@ -291,3 +291,34 @@ async fn a_setting_gives_the_default_and_spares_scripts_that_ask_for_no_pauses()
     }
     daemon.send("POST", "/chat", json!({ "message": "Go", "approval": "never" })).await.refused(400, "careful");
 }
+
+#[tokio::test]
+async fn an_approval_does_not_cover_readers_who_came_since() {
+    let firm = Firm::start().await;
+    let write = call("update_task", json!({ "id": 2, "description": "Resign" }));
+    firm.model.will([call("get_task", json!({ "id": 1 })), write, text("Done.")]);
+    let paused = firm.ask("Go").await;
+    has(&paused["approval"], &format!("is visible to {}", firm.cy.email));
+    firm.cy.api.call("update_task", json!({ "id": 2, "private": false })).await.ok();
+    let again = firm.decide(&paused, true).await;
+    assert_eq!(reasons(&again), ["This chat read a private task, and this task is visible to everyone."]);
+    assert_eq!(firm.bo.api.get("/tasks/2").await.ok().get("description"), None);
+    assert_eq!(firm.decide(&again, true).await["answer"], "Done.");
+}
+
+#[tokio::test]
+async fn a_write_whose_answer_is_lost_is_listed_as_far_as_it_is_known() {
+    let firm = Firm::start().await;
+    let home = firm.home.with("ALMANAC_DOCMOST__TIMEOUT", "2s");
+    let daemon = home.serve().await;
+    for (mood, content, in_doubt) in [(Mood::Silent, "Made", Value::Null), (Mood::Stuck, "Lost", true.into())] {
+        firm.wiki.state().mood = mood;
+        firm.model.will([
+            call("docmost_update_page", json!({ "page_id": firm.notes, "content": content })),
+            text("Nothing happened."),
+        ]);
+        let reply = daemon.send("POST", "/chat", json!({ "message": "Go", "allow_destructive": true })).await.ok();
+        has(&reply["changes"][0]["summary"], "Kickoff notes");
+        assert_eq!(reply["changes"][0]["in_doubt"], in_doubt);
+    }
+}

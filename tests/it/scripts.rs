@@ -65,7 +65,8 @@ async fn an_output_is_validated_and_corrected_twice_at_most() {
     assert_eq!(reply["output"], json!([kind, "10:00:00Z"]));
     has(model.last(), "its offset");
 
-    model.will([text(r#"{"due": "2027-01-08"}"#)]);
+    model.will([text(r#"{"due": null}"#), text(r#"{"due": "2027-01-08"}"#)]);
+    assert_eq!(home.json(&["chat", "When?", "--output-schema", "{}"]).await["output"], json!({ "due": null }));
     let printed = home.run(&["chat", "When?", "--output-schema", &schema().to_string()]).await;
     assert_eq!(serde_json::from_str::<Value>(&printed).unwrap(), json!({ "due": "2027-01-08" }));
 }

@@ -59,7 +59,7 @@ fn first_web_address(text: &str) -> Option<usize> {
             Some(before) if host.contains(char::is_alphanumeric) => {
                 starts.push(before.trim_end_matches(|c: char| c.is_ascii_alphanumeric()).len());
             }
-            _ if host.contains('.') => starts.push(at),
+            None if host.contains('.') => starts.push(at),
             _ => {}
         }
     }

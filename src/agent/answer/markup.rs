@@ -166,7 +166,7 @@ fn inline(mut rest: &str, given: Option<&Given>) -> String {
             continue;
         };
         // A table is cut into cells before code is looked for, so from a bar on, this may not be code.
-        may_be_a_row |= after[..end].contains('|');
+        may_be_a_row |= after[..end].replace("\\\\", "").replace("\\|", "").contains('|');
         let code = if may_be_a_row { prose(&after[..end], given) } else { after[..end].to_owned() };
         written.extend([ticks, &code, ticks]);
         rest = &after[end + length..];

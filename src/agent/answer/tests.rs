@@ -42,9 +42,9 @@ fn an_ordinary_answer_is_left_as_it_is() {
         &format!("Yes: [Plan]({PAGE}), <{OK}>, **{OK}**, ({OK}) and [{OK}]({OK})."),
         "[B](https://ok.example/Bär_(Tier)), [C](<https://ok.example/Bär_(Tier)>), https://typed.example/x, https://wiki.example.org/api/files/1/a.pdf",
         "Ask **Ada@example.org**, or [her](mailto:ada@example.org). It is bo@example.org's call.",
-        "Edit config.toml and src/main.rs, e.g. if a < b && b <= 3. Done! [x] R&D, 24/7",
+        "Edit config.toml and src/main.rs, e.g. if a < b && b <= 3. Done! [x] R&D, 24/7, not http://.",
         "Run `cat <file>` or ``a ` b``:\n\n```rust\nlet a: Vec<u8> = vec![b[0](1)]; // one\n```\n\nThen `a | b`.",
-        "1. First\n   ```sh\n   echo <name>\n   ```\n2. [ ] Second\n\n| a | b |\n| - | - |\n| `<x>` | 周二。 |",
+        "1. First\n   ```sh\n   echo <name>\n   ```\n2. [ ] Second\n\n| a | b |\n| - | - |\n| `a \\| <x>` | `<y>` 周二。 |",
     ] {
         with_rules(true, |rules| assert_eq!([rules.markdown(answer), streamed(rules, answer)], [answer; 2]));
     }

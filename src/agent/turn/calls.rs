@@ -51,18 +51,19 @@ impl Turn {
             return Ok(None);
         }
         let is_approved = |checked: &Checked| approved.iter().any(|proposal| proposal.id == checked.call.id);
-        let mut exposure = None;
-        if !approved.is_empty() && rest.iter().filter(|checked| checked.is_write()).all(is_approved) {
-            self.hold_to_what_was_shown(&mut rest, approved).await;
-        } else {
-            exposure = self.exposure(&rest).await?;
-            if (!approved.is_empty() || self.needs_approval(&rest, &mut exposure).await)
-                && let Some(approval) = self.pause(&mut rest, &mut exposure, !approved.is_empty()).await
-            {
-                return Ok(Some(approval));
+        let mut exposure = self.exposure(&rest).await?;
+        let must_ask = match approved {
+            [] => self.needs_approval(&rest, &mut exposure).await,
+            _ if !rest.iter().filter(|checked| checked.is_write()).all(is_approved) => true,
+            _ => {
+                self.hold_to_what_was_shown(&mut rest, approved).await;
+                self.has_new_reasons(&rest, approved, &mut exposure).await
             }
+        };
+        if must_ask && let Some(approval) = self.pause(&mut rest, &mut exposure, !approved.is_empty()).await {
+            return Ok(Some(approval));
         }
-        self.run_in_order(rest, exposure, !approved.is_empty()).await
+        self.run_in_order(rest, exposure.filter(|_| approved.is_empty()), !approved.is_empty()).await
     }
 
     /// `None` if the call that needed approval has turned out to be impossible, unless the step `must_wait` anyway.

@@ -6,6 +6,7 @@ use super::{Turn, calls::Checked};
 use crate::{
     agent::{
         answer::{Given, texts_in},
+        messages::Proposal,
         reading,
     },
     changes::Preview,
@@ -77,6 +78,26 @@ impl Turn {
     pub(super) async fn needs_approval(&self, calls: &[Checked], exposure: &mut Option<Exposure>) -> bool {
         for checked in calls {
             if !self.reasons(checked, exposure).await.is_empty() {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Whether a write would now reach further than its card said, as when a colleague has made its task public.
+    pub(super) async fn has_new_reasons(
+        &self,
+        calls: &[Checked],
+        approved: &[Proposal],
+        exposure: &mut Option<Exposure>,
+    ) -> bool {
+        if exposure.is_none() {
+            return false;
+        }
+        for checked in calls {
+            let shown = approved.iter().filter(|it| it.id == checked.call.id).flat_map(|it| &it.reasons);
+            let shown: Vec<&String> = shown.collect();
+            if self.reasons(checked, exposure).await.iter().any(|reason| !shown.contains(&reason)) {
                 return true;
             }
         }

@@ -19,7 +19,7 @@ use crate::{
     config::{self, ApprovalPolicy, Config},
     error::{Error, Kind, Result},
     llm::Model,
-    registry::{Caller, to_tree},
+    registry::Caller,
     text,
     upkeep::Role,
 };
@@ -182,7 +182,7 @@ impl Chat {
         loop {
             let reply = self.turn(request).await.inspect_err(|error| screen::changes(&error.changes))?;
             if self.json {
-                return print_json(&to_tree(&reply)?);
+                return print_json(&reply);
             }
             reply.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
             let Some(approval) = reply.approval.clone() else { return self.conclude(&reply) };
