@@ -15,8 +15,8 @@ if [ "${#missing[@]}" -gt 0 ]; then
 fi
 
 # Debian's Node is too old for the conformance suite, and its docker-compose for the compose files.
-[ -x target/tools/bin/mailpit ] ||
-  micromamba create --quiet --yes --prefix "$root/target/tools" --channel conda-forge 'nodejs>=22.18' docker-compose actionlint mailpit
+[ -x target/tools/bin/ntfy ] ||
+  micromamba create --quiet --yes --prefix "$root/target/tools" --channel conda-forge 'nodejs>=22.18' docker-compose actionlint mailpit ntfy
 python3 -m venv target/venv
 target/venv/bin/pip install --quiet --disable-pip-version-check -r bench/requirements.txt
 export PATH="$root/target/venv/bin:$root/target/tools/bin:$PATH"

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::{
     agent::Agent,
     error::{Kind, Result},
-    jobs::Job,
+    jobs::{Job, JobKind, LASTING_FAILURES},
     net,
     people::{self, Person, Viewer},
     services::Services,
@@ -82,14 +82,14 @@ pub async fn troubled_jobs(services: &Services, viewer: &Viewer) -> Result<Vec<J
         (services.jobs.troubled().await?, upkeep::known_to(services, upkeep::Role::Daemon).await?);
     // Rows can be left from other settings.
     jobs.retain(is_known);
+    // A channel that fails says so to its owner, and is nothing that the operator could put right.
+    jobs.retain(|job| job.kind != JobKind::Channel || job.failures == 0);
     jobs.retain(|job| viewer.email().is_none_or(|email| people::email_of(&job.party.owner) == Some(email)));
     Ok(jobs)
 }
 
 /// `None` while no job is late or failing.
 pub async fn jobs(services: &Services, viewer: &Viewer) -> Option<Check> {
-    /// Fewer failures in a row are what any network gives.
-    const LASTING_FAILURES: i64 = 3;
     const MOST_NAMED: usize = 5;
     let jobs = match troubled_jobs(services, viewer).await {
         Ok(jobs) => jobs,

@@ -12,13 +12,20 @@ use futures_util::future::OptionFuture;
 
 use crate::{
     access::OWNER,
-    agent,
+    agent::{self, Agent},
     changes::{self, Actor},
+    config::Webhook,
+    delivery::GIVEN_UP_AFTER_MILLIS,
     error::{Kind, Result},
+    inbox,
     jobs::{EVERYBODY, Job, JobKind, Next, Party, Work},
     news, people,
+    reaching::{alarms, mentions, routines::Runner, sending, webhooks},
+    registry::Registry,
+    routines,
     services::Services,
-    time::now_millis,
+    tasks,
+    time::{DAY, now_millis},
     wiki::Wikis,
 };
 
@@ -41,15 +48,18 @@ pub enum Role {
 
 struct Upkeep {
     services: Arc<Services>,
+    routines: Runner,
     role: Role,
     has_planned: AtomicBool,
 }
 
 /// Runs jobs for ever.
-pub async fn run(services: Arc<Services>, role: Role) {
+pub async fn run(registry: Registry, role: Role) {
+    let services = registry.services.clone();
     // A daemon begins with fresh feeds. With replicas, though, a restart must not add a fetch to the shared schedule.
     services.calendars.begin_refreshing(role == Role::Daemon && !services.db.has_replicas());
-    let upkeep = Arc::new(Upkeep { services: services.clone(), role, has_planned: AtomicBool::new(false) });
+    let routines = Runner::new(registry.clone(), Agent::new(registry));
+    let upkeep = Arc::new(Upkeep { services: services.clone(), routines, role, has_planned: AtomicBool::new(false) });
     let wikis = services.wikis.as_ref();
     // Each process needs a connection and a model of its own, so those two are no jobs.
     tokio::join!(
@@ -66,6 +76,7 @@ pub async fn known_to(services: &Services, role: Role) -> Result<impl Fn(&Job) -
     let has_mail = services.calendars.mailer.is_some();
     let has_a_wiki = services.wikis.is_some();
     let has_a_model = services.wikis.as_ref().and_then(Wikis::meaning).is_some_and(|meaning| meaning.is_loaded());
+    let webhooks: Vec<String> = services.config.webhooks.iter().map(Webhook::name).collect();
     Ok(move |job: &Job| match job.kind {
         JobKind::Refresh => knows_feed(job.id()),
         JobKind::Index => index.as_ref() == Some(&job.subject),
@@ -76,7 +87,10 @@ pub async fn known_to(services: &Services, role: Role) -> Result<impl Fn(&Job) -
         // The daemon is the one process that is sure to know every calendar.
         JobKind::Meeting => role == Role::Daemon || job.is_late(),
         JobKind::Mail => role == Role::Daemon && has_mail,
-        JobKind::Tidy => true,
+        JobKind::Alarms | JobKind::Briefing | JobKind::Routine | JobKind::Channel => role == Role::Daemon,
+        JobKind::Mentions => role == Role::Daemon && has_a_wiki,
+        JobKind::Webhook => role == Role::Daemon && webhooks.contains(&job.subject),
+        JobKind::Reminder | JobKind::Tidy => true,
     })
 }
 
@@ -103,6 +117,12 @@ impl Work for Upkeep {
             JobKind::Mail => {
                 return services.calendars.mail(job.id(), &services.public_url()).await.map(|()| Next::Done);
             }
+            JobKind::Reminder => return tasks::remind(&services.db, job.id(), &services.zone).await,
+            JobKind::Alarms => return alarms::ring(services, job).await,
+            JobKind::Briefing | JobKind::Routine => return Box::pin(self.routines.run_if_due(job)).await,
+            JobKind::Channel => return Box::pin(sending::send_what_waits(services, &self.routines.briefer, job)).await,
+            JobKind::Webhook => return Box::pin(webhooks::send_what_waits(services, job)).await,
+            JobKind::Mentions => mentions::collect_all(services).await.map(|()| services.config.docmost.refresh.0)?,
             JobKind::Index => services.wikis()?.service.sync_if_due().await?,
             JobKind::Embed => match services.wikis()?.meaning() {
                 Some(meaning) => return meaning.embed_pending().await,
@@ -117,9 +137,10 @@ impl Work for Upkeep {
     /// Once their server is back, these are as prompt as if it had never been away.
     fn longest_wait(&self, job: &Job) -> Option<Duration> {
         match job.kind {
-            JobKind::Index => Some(self.services.config.docmost.refresh.0.max(SHORTEST_REST)),
+            JobKind::Index | JobKind::Mentions => Some(self.services.config.docmost.refresh.0.max(SHORTEST_REST)),
             JobKind::Members => Some(self.members_interval().max(SHORTEST_REST)),
-            JobKind::Embed | JobKind::Mail => Some(Duration::from_secs(600)),
+            JobKind::Embed | JobKind::Mail | JobKind::Channel | JobKind::Webhook => Some(Duration::from_secs(600)),
+            JobKind::Reminder | JobKind::Alarms | JobKind::Briefing | JobKind::Routine => Some(Duration::from_secs(60)),
             JobKind::Refresh | JobKind::Settle | JobKind::Meeting | JobKind::Tidy => None,
         }
     }
@@ -131,10 +152,14 @@ impl Upkeep {
         let mut jobs = vec![Job::new(JobKind::Tidy, "", party.clone(), now + FIRST_TIDY_MILLIS)];
         if let Some(wikis) = &self.services.wikis {
             jobs.extend(wikis.service.index_name().map(|name| Job::new(JobKind::Index, name, party.clone(), now)));
-            jobs.push(Job::new(JobKind::Members, "", party, now));
+            jobs.push(Job::new(JobKind::Members, "", party.clone(), now));
+            jobs.push(Job::new(JobKind::Mentions, "", party, now));
         }
         for job in jobs {
             job.queue(&self.services.db).await?;
+        }
+        if self.role == Role::Daemon {
+            routines::follow_the_servers_zone(&self.services.db, &self.services.zone).await?;
         }
         Ok(())
     }
@@ -179,20 +204,23 @@ impl Upkeep {
     /// Gives the time until it should be done again.
     async fn tidy(&self) -> Result<Duration> {
         let Services { config, db, calendars, credentials, .. } = &*self.services;
+        // A webhook that is down catches up from the news.
+        let news_kept = if config.webhooks.is_empty() { DAY * 1000 } else { GIVEN_UP_AFTER_MILLIS };
         // One that fails does not keep the others from being done.
         let outcomes = [
             changes::forget_before(db, now_millis() - config.audit.keep.millis()).await,
             OptionFuture::from(config.chat.keep.map(|keep| agent::expire_conversations(db, keep)))
                 .await
                 .unwrap_or(Ok(())),
-            news::forget_old(db).await,
+            news::forget_before(db, now_millis() - news_kept).await,
+            inbox::forget_before(db, now_millis() - config.delivery.keep.millis()).await,
             credentials.forget_expired().await,
             calendars.forget_removed_feeds().await,
             calendars.follow_people().await,
             calendars.forget_old_meetings(now_millis() - config.audit.keep.millis()).await,
         ];
         outcomes.into_iter().collect::<Result<()>>()?;
-        let kept = [Some(config.audit.keep), config.chat.keep].into_iter().flatten();
+        let kept = [Some(config.audit.keep), Some(config.delivery.keep), config.chat.keep].into_iter().flatten();
         Ok(kept.map(|keep| keep.0).fold(TIDY_EVERY, Duration::min))
     }
 }

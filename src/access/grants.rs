@@ -150,6 +150,7 @@ impl Credentials {
             caller_name: people::caller_name(&found.person),
             scope: Scope::named(&found.scope),
             resource: found.resource,
+            credential: found.client_id.map(|_| found.grant_id),
             expires_at: found.expires_at,
         }))
     }

@@ -61,6 +61,8 @@ pub struct Holder {
     pub scope: Scope,
     /// For an OAuth token, the address that it was issued for.
     pub resource: Option<String>,
+    /// The hash of a named token, or the id of an OAuth client's grant. A browser is its person, and has none.
+    pub credential: Option<String>,
     expires_at: i64,
 }
 
@@ -108,6 +110,7 @@ impl Credentials {
             scope: token.scope(),
             caller_name: token.person.as_deref().map_or(token.name, people::caller_name),
             resource: None,
+            credential: Some(hash.to_owned()),
             expires_at: i64::MAX,
         }))
     }

@@ -47,7 +47,7 @@ impl Agent {
             lease
                 .ok_or_else(|| Kind::Conflict.error("this conversation is in the middle of a turn; wait for it to end"))
         };
-        let (lease, log) = match &request.conversation_id {
+        let (lease, mut log) = match &request.conversation_id {
             Some(id) => (claim(id).await?, Log::load(db, &caller.name, id).await?),
             None => {
                 let log = Log::new(&caller.name);
@@ -66,6 +66,7 @@ impl Agent {
         if schema.is_none() {
             schema = request.terms.output_schema.as_ref().map(OutputSchema::new).transpose()?;
         }
+        log.routine.clone_from(&request.routine);
         let mut turn = Turn::new(self.clone(), caller, request, schema, log, lease, events);
         turn.open().await?;
         Ok(turn)

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    messages::{Approval, Outcome, Remark, Terms},
+    messages::{Approval, Outcome, Proposal, Remark, Terms},
     window::Cut,
 };
 use crate::{
@@ -14,8 +14,10 @@ use crate::{
     config::Interval,
     db::{Db, Lease, Tx, insert_rows, sql},
     error::{ChangeMade, Error, Kind, Result},
+    inbox::{self, Matter, NewItem},
     llm::{Block, Call},
     news::{self, News, Thing, Verb},
+    people,
     registry::Caller,
     text,
     time::now_millis,
@@ -106,6 +108,8 @@ pub struct Log {
     owner: String,
     pub entries: Vec<LogEntry>,
     saved: usize,
+    /// The name of the routine whose turn is under way.
+    pub routine: Option<String>,
 }
 
 #[derive(sqlx::FromRow)]
@@ -134,7 +138,13 @@ pub async fn delete(db: &Db, owner: &str, id: &str) -> Result<()> {
         return Err(unknown(id));
     }
     publish(&mut tx, Verb::Deleted, owner, id).await?;
+    inbox::withdraw(&mut tx, &approval_in(id)).await?;
     tx.commit().await
+}
+
+/// The cause of the item which says that a conversation waits.
+fn approval_in(id: &str) -> String {
+    format!("approval {id}")
 }
 
 pub async fn publish(tx: &mut Tx, verb: Verb, owner: &str, id: &str) -> Result<()> {
@@ -143,7 +153,12 @@ pub async fn publish(tx: &mut Tx, verb: Verb, owner: &str, id: &str) -> Result<(
 
 /// Removes the conversations whose last turn is older than `keep`.
 pub async fn expire(db: &Db, keep: Interval) -> Result<()> {
-    sql("DELETE FROM conversations WHERE updated_at < $1").bind(now_millis() - keep.millis()).run(db).await.map(drop)
+    let (mut tx, oldest) = (db.write("conversations").await?, now_millis() - keep.millis());
+    let delete = sql("DELETE FROM conversations WHERE updated_at < $1 RETURNING id").bind(oldest);
+    for (id,) in delete.all::<(String,)>(&mut tx).await? {
+        inbox::withdraw(&mut tx, &approval_in(&id)).await?;
+    }
+    tx.commit().await
 }
 
 /// A turn holds this lease while it runs.
@@ -153,7 +168,7 @@ pub fn lease_name(owner: &str, id: &str) -> String {
 
 impl Log {
     pub fn new(owner: &str) -> Self {
-        Self { id: uuid::Uuid::new_v4().to_string(), owner: owner.to_owned(), entries: vec![], saved: 0 }
+        Self { id: uuid::Uuid::new_v4().to_string(), owner: owner.to_owned(), entries: vec![], saved: 0, routine: None }
     }
 
     /// Another's conversation is reported exactly as one that does not exist.
@@ -165,7 +180,7 @@ impl Log {
         if entries.is_empty() {
             return Err(unknown(id));
         }
-        Ok(Self { id: id.to_owned(), owner: owner.to_owned(), saved: entries.len(), entries })
+        Ok(Self { id: id.to_owned(), owner: owner.to_owned(), saved: entries.len(), entries, routine: None })
     }
 
     /// Stores the entries that are not stored yet.
@@ -208,7 +223,21 @@ impl Log {
         }
         insert_rows(&mut tx, "messages (conversation, position, body)", rows).await?;
         publish(&mut tx, if self.saved == 0 { Verb::Created } else { Verb::Updated }, &self.owner, &self.id).await?;
+        self.update_inbox(&mut tx).await?;
         Ok(Some(tx))
+    }
+
+    /// An approval is in its owner's inbox for as long as it waits. A script hears of its own in the reply.
+    async fn update_inbox(&self, tx: &mut Tx) -> Result<()> {
+        if self.entries[self.saved..].iter().any(|entry| matches!(entry, LogEntry::Decided(_))) {
+            inbox::withdraw(tx, &approval_in(&self.id)).await?;
+        }
+        let is_told = self.routine.is_some() || people::email_of(&self.owner).is_some();
+        let Some(approval) = self.awaited().filter(|_| is_told) else { return Ok(()) };
+        let summary = |call: &Proposal| call.preview.as_ref().map_or(&call.tool, |preview| &preview.summary).clone();
+        let calls = approval.calls.iter().map(summary).collect();
+        let matter = Matter::Approval { routine: self.routine.clone(), calls, conversation_id: self.id.clone() };
+        inbox::post(tx, vec![NewItem::new(&self.owner, matter).because(approval_in(&self.id))]).await
     }
 
     /// The model's last calls that have no result, each with whether it was started.

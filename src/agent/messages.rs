@@ -35,6 +35,9 @@ pub struct ChatRequest {
     pub keep_running: bool,
     #[serde(flatten)]
     pub terms: Terms,
+    /// The name of the routine that asks, if nobody is watching.
+    #[serde(skip)]
+    pub routine: Option<String>,
 }
 
 /// What holds for a whole turn, past its pauses.

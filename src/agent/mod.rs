@@ -16,4 +16,4 @@ pub use conversations::{Conversations, Paging, Transcript};
 pub use log::expire as expire_conversations;
 pub use messages::{ChatRequest, Event, Reply, Terms};
 pub use setup::Agent;
-pub use turn::Turn;
+pub use turn::{Turn, is_whole_answer};

@@ -9,6 +9,7 @@ use super::{
     messages::{Source, SourceKind},
 };
 use crate::{
+    inbox::links,
     registry::{Effect, PREVIEW, Registry, Trait},
     views::Origin,
 };
@@ -164,7 +165,12 @@ pub fn origins(entries: &[LogEntry], registry: &Registry, has_mounted_tools: boo
             continue;
         }
         if !TRACED.contains(&tool) || has_mounted_tools && registry.declares(tool, Trait::YieldsName) {
-            tracer.origins.insert(Origin::Own(if is_ours { "the change log" } else { "from DocMost's own tools" }));
+            tracer.origins.insert(Origin::Own(match tool {
+                "list_inbox" => "your inbox",
+                "list_routines" | "set_routine" => "your routines",
+                _ if is_ours => "the change log",
+                _ => "from DocMost's own tools",
+            }));
         } else if is_error || result.get(PREVIEW).is_some() {
             tracer.add_named(&call.parsed().unwrap_or_default(), !is_error);
             tracer.origins.insert(Origin::Remark(content.to_owned()));
@@ -211,14 +217,10 @@ fn source(object: &Value, page: &Value, site: &str) -> Option<Source> {
     let text = |field: &str| object[field].as_str().map(str::to_owned);
     let url_or_its_pages = || text("url").or_else(|| Some(page["url"].as_str()?.to_owned()));
     let (kind, id, title, url) = match Thing::of(object) {
-        Thing::Task => {
-            (SourceKind::Task, object["id"].clone(), text("title")?, format!("{site}/#tasks?task={}", object["id"]))
-        }
+        Thing::Task => (SourceKind::Task, object["id"].clone(), text("title")?, links::task(site, &object["id"])),
         Thing::Event { uid, feed } => {
             let start = text("occurrence_id").or_else(|| text("start"))?;
-            let which = [("event", uid), ("feed", feed), ("start", &start)];
-            let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(which).finish();
-            (SourceKind::Event, uid.into(), text("title")?, format!("{site}/#agenda?{query}"))
+            (SourceKind::Event, uid.into(), text("title")?, links::event(site, uid, Some(feed), &start))
         }
         Thing::Comment(id) => {
             let by = text("author").map(|author| format!(" by {author}")).unwrap_or_default();
@@ -237,9 +239,9 @@ fn source(object: &Value, page: &Value, site: &str) -> Option<Source> {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn only_the_change_log_is_not_traced() {
+    fn only_what_is_the_callers_alone_is_not_traced() {
         let mut names: Vec<&str> = crate::tools::CATALOG.iter().map(|tool| tool.name.as_str()).collect();
         names.retain(|name| !super::TRACED.contains(name));
-        assert_eq!(names, ["list_changes", "undo"]);
+        assert_eq!(names, ["list_changes", "undo", "list_inbox", "list_routines", "set_routine"]);
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Naming;
 use crate::{
-    ical::{Budget, Details, Frame, Occurrence, Series, Span},
+    ical::{Budget, Details, Frame, Length, Occurrence, Series, Span},
     text::{self, quote},
     time::{self, DAY, Window},
 };
@@ -75,6 +75,8 @@ pub struct Placed {
     pub location: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub alarms: Vec<Length>,
 }
 
 impl Placed {
@@ -96,6 +98,7 @@ impl Placed {
             title: details.title.clone(),
             location: details.location.clone(),
             url: details.url.clone(),
+            alarms: details.alarms.clone(),
         }
     }
 

@@ -18,11 +18,11 @@ use std::sync::{
 
 pub use asking::{Absence, AbsentGuest, Clash, FreeTime, FullEvent, NearMiss, Slot, Wanted, Which, clashes, inspect};
 pub use booking::{Booked, EventRequest, Occasion, Scope, Wishes};
-pub use event::{Event, Placed};
+pub use event::{Event, Placed, label};
 use feeds::{Feed, SERVICES};
 pub use feeds::{FeedReport, NewCalendar, NewSource, sealed_addresses};
 use ipnet::IpNet;
-pub use meetings::{GuestLinks, Opened};
+pub use meetings::{Date as MeetingDate, GuestLinks, Opened};
 pub use naming::Naming;
 
 use crate::{
@@ -167,6 +167,11 @@ impl CalendarView {
     /// Whether every caller may read the feed with this name.
     pub fn is_shared(&self, name: &str) -> bool {
         self.named("feed", name).is_ok_and(|feed| feed.is_shared())
+    }
+
+    /// The name of the feed with this id, if the viewer may read it.
+    pub fn name_of(&self, id: i64) -> Option<&str> {
+        self.feeds.iter().find(|feed| feed.id == id).map(|feed| feed.name())
     }
 
     /// The names of the calendars that somebody set up and that not every caller may read.

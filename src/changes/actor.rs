@@ -23,13 +23,24 @@ pub struct NewChange {
     inverse: Option<String>,
     audience: Option<String>,
     made_in: Option<String>,
+    uid: Option<String>,
+    fields: Vec<String>,
     news: Vec<News>,
 }
 
 impl NewChange {
     /// One that cannot be undone.
     pub fn note(summary: String) -> Self {
-        Self { summary, target: None, inverse: None, audience: None, made_in: None, news: vec![] }
+        Self {
+            summary,
+            target: None,
+            inverse: None,
+            audience: None,
+            made_in: None,
+            uid: None,
+            fields: vec![],
+            news: vec![],
+        }
     }
 
     pub fn undoable(summary: String, target: Target, inverse: &impl Inverse) -> Result<Self> {
@@ -43,6 +54,16 @@ impl NewChange {
     /// What is published with it, for a change that is made in the transaction that logs it.
     pub fn with_news(self, news: Vec<News>) -> Self {
         Self { news, ..self }
+    }
+
+    /// The names of the fields that it changes, as results have them.
+    pub fn changing(self, fields: impl IntoIterator<Item = impl ToString>) -> Self {
+        Self { fields: fields.into_iter().map(|name| name.to_string()).collect(), ..self }
+    }
+
+    /// Its target is only the event's calendar.
+    pub fn of_event(self, uid: Option<String>) -> Self {
+        Self { uid, ..self }
     }
 
     /// Keeps it from all but its author, until [`super::note_place`] says where it was made.
@@ -166,11 +187,12 @@ impl Actor {
         };
         let untold = (status == Status::Pending).then(|| self.request.clone());
         sql("INSERT INTO changes (id, made_at, actor, surface, tool, summary, status, target, inverse, untold,
-                                  audience, made_in, undoes)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)")
+                                  audience, made_in, uid, fields, undoes)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)")
         .bind_all([id, now_millis()])
         .bind_all([&self.name, self.surface, &self.tool, &summary, status.into()])
-        .bind_all([&entry.target, &entry.inverse, &untold, &entry.audience, &entry.made_in])
+        .bind_all([&entry.target, &entry.inverse, &untold, &entry.audience, &entry.made_in, &entry.uid])
+        .bind(entry.fields.join(","))
         .bind(self.undoing)
         .run(&mut *tx)
         .await?;

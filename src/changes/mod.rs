@@ -3,6 +3,7 @@
 //! A change to our own database is logged in its transaction. A change to another system goes through [`Lock`].
 
 mod actor;
+mod listing;
 mod outcome;
 mod preview;
 mod reach;
@@ -12,6 +13,7 @@ mod target;
 use std::time::Duration;
 
 pub use actor::{Actor, NewChange, Receipts};
+pub use listing::Filter;
 pub use outcome::{look_again_soon, mark_told};
 pub use preview::{Conflict, Obstacle, Preview};
 pub use reach::{PagePart, Reach, Readers};
@@ -76,6 +78,9 @@ pub struct Change {
     has_inverse: i64,
     /// A [`Circle`], as it is stored.
     made_in: Option<String>,
+    /// Of the event that it changed. Entries of earlier releases have neither this nor `fields`.
+    pub uid: Option<String>,
+    fields: Option<String>,
 }
 
 /// Who may see a change to a page, among those who can open the page.
@@ -112,6 +117,11 @@ impl Change {
     /// The key of the thing that it changed. A note has an empty one.
     pub fn key(&self) -> &str {
         self.target.as_deref().and_then(|target| target.split_once(':')).map_or("", |(_, key)| key)
+    }
+
+    /// The names of the fields that it changed.
+    pub fn fields(&self) -> Vec<String> {
+        self.fields.iter().flat_map(|names| names.split(',')).filter_map(crate::text::non_empty).collect()
     }
 
     /// Whether the log itself lets the person with this email, or a service, see it. Its target may still forbid that.
@@ -163,7 +173,7 @@ impl Change {
 
 fn select() -> Query {
     sql("SELECT id, made_at, actor, surface, tool, summary, target, status, undone_by, undoes, untold, audience, made_in,
-                CAST(CASE WHEN inverse IS NULL THEN 0 ELSE 1 END AS BIGINT) AS has_inverse
+                uid, fields, CAST(CASE WHEN inverse IS NULL THEN 0 ELSE 1 END AS BIGINT) AS has_inverse
          FROM changes WHERE 1 = 1")
 }
 
@@ -177,11 +187,6 @@ pub async fn get(db: &Db, id: i64) -> Result<Change> {
 
 pub async fn latest(db: &Db, target: &Target) -> Result<Option<Change>> {
     select().push("AND target = $? ORDER BY id DESC LIMIT 1", target.to_string()).optional(db).await
-}
-
-/// Newest first, from below the id `before`.
-pub async fn list(db: &Db, before: Option<i64>, limit: usize) -> Result<Vec<Change>> {
-    select().push_some("AND id < $?", before).push("ORDER BY id DESC LIMIT $?", limit).all(db).await
 }
 
 /// The changes whose outcome is open, oldest first: those to `target`, or all.

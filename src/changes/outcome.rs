@@ -33,6 +33,9 @@ pub(super) async fn store<I: Inverse>(db: &Db, lease: &Lease, id: i64, outcome: 
 
     let update = sql("UPDATE changes SET status = $2, target = $3, inverse = $4 WHERE id = $1").bind(id);
     update.bind_all([status.into(), target.to_string().as_str()]).bind(&inverse).run(&mut tx).await?;
+    if let Some(news) = &news {
+        sql("UPDATE changes SET fields = $2 WHERE id = $1").bind(id).bind(news.fields.join(",")).run(&mut tx).await?;
+    }
     if is_told {
         sql("UPDATE changes SET untold = NULL WHERE id = $1").bind(id).run(&mut tx).await?;
     }

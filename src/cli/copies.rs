@@ -7,7 +7,7 @@ use futures_util::TryStreamExt;
 use super::{Session, note, print};
 use crate::{
     access::subscriptions,
-    calendar,
+    calendar, channels,
     config::Config,
     db::{Db, Topic, sql},
     error::{Error, Kind, Result},
@@ -21,6 +21,7 @@ async fn sealed_in(db: &Db) -> Result<Vec<Sealed>> {
     let mut all = calendar::sealed_addresses(db).await?;
     all.extend(wiki::sealed_sessions(db).await?);
     all.extend(subscriptions::sealed_secrets(db).await?);
+    all.extend(channels::sealed_addresses(db).await?);
     Ok(all)
 }
 

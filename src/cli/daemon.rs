@@ -10,6 +10,7 @@ use crate::{
     config::{self, Config},
     error::{Error, Kind, Result},
     http, llm, net,
+    reaching::webhooks,
     upkeep::Role,
 };
 
@@ -70,6 +71,7 @@ pub async fn serve(config: Config, demo: bool) -> Result<()> {
         llm::Model::new(&config.llm).err().map(|advice| advice.message),
     ];
     banner.extend(missing.into_iter().flatten().filter(|_| !demo).map(|advice| format!("  Note: {advice}\n")));
+    webhooks::begin(services).await?;
     print(&banner)?;
     session.with_upkeep(Role::Daemon, http::serve(listener, session.registry.clone(), stop)).await;
     Ok(())

@@ -9,6 +9,7 @@ use crate::{
     config::{Config, Feed, sqlite_url},
     error::{Error, Result},
     registry::{Caller, Registry},
+    routines,
     tasks::{Edit, Priority, Status, TaskRequest},
     time,
 };
@@ -33,6 +34,10 @@ const EVENTS: [Sample; 13] = [
     ("personal", "swim", "Swimming", -11, Some(("0800", "0900")), "Pool", "RRULE:FREQ=DAILY;INTERVAL=3"),
     ("personal", "dentist", "Dentist", 5, Some(("0830", "0915")), "", ""),
 ];
+
+/// How long after the start these two arrive. A newcomer has opened the page by then.
+const REMINDER_AFTER_SECONDS: i64 = 20;
+const BRIEFING_AFTER_SECONDS: i64 = 40;
 
 /// Points the settings at a new folder with sample feeds, and at a sample wiki.
 pub fn configure(config: &mut Config) -> Result<TempDir> {
@@ -76,7 +81,10 @@ pub async fn add_tasks(registry: &Registry) -> Result<()> {
             event: Some(("roadmap@demo".to_owned(), "Roadmap planning".to_owned())),
             ..task("Draft the roadmap goals", "Planning", 0, Priority::High)
         },
-        task("Renew the TLS certificate", "Operations", -1, Priority::Urgent),
+        Edit {
+            remind_at: Some(time::rfc3339(time::now_seconds() + REMINDER_AFTER_SECONDS, &views.zone)),
+            ..task("Renew the TLS certificate", "Operations", -1, Priority::Urgent)
+        },
         task("Write the release notes", "Releases", 2, Priority::Medium),
         task("Book the offsite venue", "Planning", 9, Priority::Low),
         Edit {
@@ -90,4 +98,12 @@ pub async fn add_tasks(registry: &Registry) -> Result<()> {
         views.tasks.write(&actor, vec![TaskRequest::Create(task)]).await?;
     }
     Ok(())
+}
+
+pub async fn add_a_briefing(registry: &Registry) -> Result<()> {
+    let views = registry.views(&Caller::owner("demo")).await?;
+    let at = views.zone.to_datetime(time::timestamp(time::now_seconds() + BRIEFING_AFTER_SECONDS)).time();
+    let edit = routines::Edit { repeat: Some("daily".to_owned()), at: Some(at.to_string()), ..Default::default() };
+    let request = routines::Request { name: "Daily briefing".to_owned(), edit: Some(edit) };
+    views.routines().set(&Actor::new(OWNER, "demo", "set_routine"), None, request).await.map(drop)
 }

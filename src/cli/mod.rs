@@ -187,6 +187,7 @@ impl Session {
         let registry = Registry::new(Services::open(config).await?, &CATALOG)?;
         if demo {
             demo::add_tasks(&registry).await?;
+            demo::add_a_briefing(&registry).await?;
             registry.services.wikis()?.service.sync_if_due().await?;
         }
         Ok(Self { registry, _sample_data: folder })
@@ -194,7 +195,7 @@ impl Session {
 
     /// Runs `work` with the background jobs beside it, then closes the database.
     async fn with_upkeep<T>(&self, role: Role, work: impl Future<Output = T>) -> T {
-        let upkeep = tokio::spawn(upkeep::run(self.registry.services.clone(), role));
+        let upkeep = tokio::spawn(upkeep::run(self.registry.clone(), role));
         let done = work.await;
         upkeep.abort();
         let _ = upkeep.await;

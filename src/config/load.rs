@@ -24,10 +24,13 @@ use crate::{
 };
 
 /// Settings that `NAME_file` can stand in for.
-const FROM_FILE: [&str; 7] = ["secret_key", "token", "bearer_token", "password", "api_key", "url", "instructions"];
+const FROM_FILE: [&str; 8] =
+    ["secret_key", "secret", "token", "bearer_token", "password", "api_key", "url", "instructions"];
 
-const SECTIONS: [&str; 12] =
-    ["search", "people", "mail", "server", "database", "log", "calendar", "docmost", "llm", "chat", "tools", "limits"];
+const SECTIONS: [&str; 13] = [
+    "search", "people", "mail", "delivery", "server", "database", "log", "calendar", "docmost", "llm", "chat", "tools",
+    "limits",
+];
 
 impl Config {
     /// Reads every layer. `file` is `--config`, which must exist when given.
@@ -50,7 +53,8 @@ impl Config {
         }
         let (mut anthropic_layers, mut notices) = (layers.clone(), vec![]);
         for variable in variables {
-            let is_structured = variable.path == "feeds" || variable.path.starts_with("llm.extra");
+            let is_structured =
+                ["feeds", "webhooks"].contains(&variable.path.as_str()) || variable.path.starts_with("llm.extra");
             let value = if is_structured { inline_toml(&variable.value) } else { None };
             let nested = figment::util::nest(&variable.path, value.unwrap_or_else(|| variable.value.into()));
             let layer = layer(nested.into_dict().unwrap_or_default(), Path::new(""))
@@ -106,6 +110,13 @@ impl Config {
                     "feeds",
                     format!("two feeds are named {:?}; give each its own name", feed.name),
                 ));
+            }
+        }
+        let mut addresses = HashSet::new();
+        for webhook in &self.webhooks {
+            webhook.check()?;
+            if !addresses.insert(webhook.name()) {
+                return Err(Error::field("webhooks", "two have the same `url`; list all its `events` in one"));
             }
         }
         let search = &self.search;

@@ -5,6 +5,7 @@ mod files;
 pub mod keyring;
 mod load;
 mod values;
+mod webhook;
 
 use std::{
     collections::BTreeMap,
@@ -20,6 +21,7 @@ use lettre::message::Mailbox;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use values::{Interval, MailUrl, Secret, WebUrl};
+pub use webhook::Webhook;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -37,6 +39,8 @@ pub struct Config {
     pub feeds: Vec<Feed>,
     pub people: People,
     pub mail: Mail,
+    pub delivery: Delivery,
+    pub webhooks: Vec<Webhook>,
     pub docmost: Docmost,
     pub search: Search,
     pub llm: Llm,
@@ -183,6 +187,23 @@ pub struct Mail {
     pub from: Option<Mailbox>,
 }
 
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Delivery {
+    /// The private addresses that people's channels may have.
+    #[serde(deserialize_with = "values::networks")]
+    pub private_networks: Vec<IpNet>,
+    /// How long an item stays in an inbox.
+    pub keep: Interval,
+    pub timeout: Interval,
+}
+
+impl Default for Delivery {
+    fn default() -> Self {
+        Self { private_networks: vec![], keep: Interval::seconds(90 * 86_400), timeout: Interval::seconds(15) }
+    }
+}
+
 impl Default for Calendar {
     fn default() -> Self {
         Self { url: None, refresh: Interval::seconds(300), timeout: Interval::seconds(60), private_networks: vec![] }
@@ -321,6 +342,7 @@ pub struct Chat {
     pub approval: ApprovalPolicy,
     pub max_steps: u32,
     pub max_turn_tokens: u64,
+    pub max_routine_tokens: u64,
     pub max_reply_tokens: u32,
     pub context_tokens: usize,
     /// How long a conversation stays after its last turn. `None` is for ever.
@@ -335,6 +357,7 @@ impl Default for Chat {
             approval: ApprovalPolicy::default(),
             max_steps: 12,
             max_turn_tokens: 500_000,
+            max_routine_tokens: 150_000,
             max_reply_tokens: 8192,
             context_tokens: 100_000,
             keep: None,

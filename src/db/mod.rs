@@ -1,5 +1,6 @@
 //! One handle on SQLite or PostgreSQL, so that each query is written once.
 
+pub mod bookmarks;
 mod counters;
 mod lease;
 mod open;

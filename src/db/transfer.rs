@@ -8,7 +8,7 @@ use super::{Db, Param, insert_rows, open::create_private, query::Rows, sql};
 use crate::error::{Error, Kind, Result};
 
 /// Every table but `leases`, parents first, with the columns that order its rows.
-const TABLES: [(&str, &str); 35] = [
+const TABLES: [(&str, &str); 39] = [
     ("counters", "name"),
     ("feeds", "id"),
     ("spare_shelves", "shelf"),
@@ -44,6 +44,10 @@ const TABLES: [(&str, &str); 35] = [
     ("replies", "request_key"),
     ("jobs", "kind, subject"),
     ("news", "id"),
+    ("inbox", "id"),
+    ("channels", "id"),
+    ("routines", "id"),
+    ("bookmarks", "name"),
 ];
 
 impl Db {

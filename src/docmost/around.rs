@@ -48,6 +48,20 @@ pub struct FileRecord {
     pub page_id: Option<String>,
 }
 
+/// What DocMost's own bell shows.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Notification {
+    pub id: String,
+    /// Such as `comment.user_mention`.
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub actor: Option<User>,
+    pub page_id: Option<String>,
+    pub created_at: String,
+    pub read_at: Option<String>,
+}
+
 pub struct Share {
     /// Whether it shows the pages under the page too.
     pub has_children: bool,
@@ -83,6 +97,11 @@ impl Client {
             self.call("pages/breadcrumbs", json!({ "pageId": id }), Attempts::Three).await?;
         path.pop();
         Ok(path)
+    }
+
+    /// The account's own, newest first, without those about pages that it only watches.
+    pub async fn notifications(&self, cursor: Option<&str>) -> Result<Listed<Notification>> {
+        self.list("notifications", json!({ "type": "direct" }), cursor).await
     }
 
     /// The pages that link to one. DocMost learns of a link some minutes after it is written.

@@ -8,6 +8,6 @@ mod refusal;
 pub mod sample;
 
 pub use api::{Listed, Operation, PageRecord, Space, User, fits_in_a_request, page_key};
-pub use around::{CommentRecord, FileRecord, Version};
+pub use around::{CommentRecord, FileRecord, Notification, Version};
 pub use client::{Client, is_outage};
 pub use native::Native;

@@ -8,7 +8,9 @@ use crate::{
     access::{Connection, Scope},
     config::ApprovalPolicy,
     error::{Kind, Result},
-    people::{DOCMOST, Identity, Person, Viewer},
+    inbox,
+    people::{DOCMOST, Identity, MeetingReminders, Person, Viewer},
+    reaching::mentions,
     services::Services,
     time,
     views::Views,
@@ -39,6 +41,8 @@ pub struct Me {
     built_in_only: Option<bool>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     away_words: Vec<String>,
+    meeting_reminders: Option<MeetingReminders>,
+    reminder_minutes: Option<u16>,
     /// Whether a person has a working link to their wiki account, where there is a wiki.
     docmost_linked: Option<bool>,
     /// Set where they had one, and its session has ended.
@@ -102,6 +106,8 @@ async fn describe(Call { app, caller, .. }: &Call, views: &Views) -> Result<Me> 
         work_end,
         built_in_only: person.map(|person| person.profile.built_in_only),
         away_words: person.map(|person| person.profile.away_words.clone()).unwrap_or_default(),
+        meeting_reminders: person.map(|person| person.profile.meeting_reminders),
+        reminder_minutes: person.map(|person| person.profile.reminder_minutes),
         work_days: hours.map(time::Hours::day_names),
         docmost_linked,
         docmost_expired: (was_linked && docmost_linked == Some(false)).then_some(true),
@@ -130,6 +136,10 @@ pub async fn keep_session(services: &Services, email: &str, account: &Account) -
     if let Some(person) = services.directory().await?.get(email) {
         let wiki = services.wiki(&Viewer::of(person))?;
         tokio::spawn(async move { wiki.catch_up().await });
+        // A first look notes where the past ends, so that the very next mention is news.
+        if let Err(error) = mentions::collect(services, person).await {
+            tracing::debug!(%error, "a person's notifications were not read");
+        }
     }
     Ok(())
 }
@@ -167,6 +177,7 @@ pub async fn unlink(call: Call, _: Unlink) -> Result<Me> {
     let (person, wikis) = (call.me()?, services.wikis()?);
     services.people.set_wiki_account(&person.email, None).await?;
     wikis.end_session(person).await;
+    inbox::withdraw_alone(&services.db, &mentions::trouble_of(&person.email)).await?;
     me_anew(&call).await
 }
 

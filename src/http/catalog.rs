@@ -5,7 +5,7 @@
 use std::sync::LazyLock;
 
 use super::{
-    account, calendars, chat, explain, exports, live, monitoring,
+    account, calendars, channels, chat, explain, exports, inbox, live, monitoring,
     route::{CALENDAR, EVENT_STREAM, Input, JSON, Route},
     upload,
 };
@@ -68,6 +68,20 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| vec![
     Route::new("get_subscriptions", Read, Core, "GET /me/subscriptions", calendars::addresses).that(GuardsAccess),
     Route::new("replace_subscription", Write, Core, "POST /me/subscriptions/{name}/replace", calendars::replace)
         .that(GuardsAccess).logged_as(ACCOUNT, "Replaced a subscription address"),
+
+    Route::new("get_inbox_item", Read, Core, "GET /me/inbox/{id}", inbox::show).following("list_inbox"),
+    Route::new("mark_inbox_read", Read, Core, "POST /me/inbox/read", inbox::mark_read).following("list_inbox"),
+    Route::new("run_routine", Write, Core, "POST /me/routines/{name}/run", inbox::run_routine)
+        .following("set_routine").logged_as(ACCOUNT, "Ran a routine"),
+    Route::new("list_my_channels", Read, Core, "GET /me/channels", channels::list).following("list_inbox"),
+    Route::new("add_my_channel", Write, Core, "POST /me/channels", channels::add)
+        .following("list_inbox").that(Creates).logged_as(ACCOUNT, "Added a channel"),
+    Route::new("change_my_channel", Write, Core, "PATCH /me/channels/{name}", channels::change)
+        .logged_as(ACCOUNT, "Changed a channel"),
+    Route::new("remove_my_channel", Write, Core, "DELETE /me/channels/{name}", channels::remove)
+        .that(GuardsAccess).logged_as(ACCOUNT, "Removed a channel"),
+    Route::new("test_my_channel", Write, Core, "POST /me/channels/{name}/test", channels::test)
+        .logged_as(ACCOUNT, "Tested a channel"),
 ]);
 
 #[cfg(test)]

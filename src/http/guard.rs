@@ -118,7 +118,7 @@ async fn holder(app: &App, request: &Parts, carrier: Carrier, secret: &str) -> R
     app.throttle.requests.count(&holder.caller_name)?;
     // Which tools are offered depends on whether there are people.
     services.directory().await?;
-    Ok(Some(Caller::new(holder.caller_name, "rest", holder.scope)))
+    Ok(Some(Caller::new(holder.caller_name, "rest", holder.scope).holding(holder.credential)))
 }
 
 async fn identify(app: &App, request: &Parts) -> Result<(Caller, Pass)> {

@@ -21,6 +21,7 @@ use super::{app::App, route::Call};
 use crate::{
     db::{Topic, sql},
     error::Result,
+    inbox,
     news::{Bulletin, Listener, News, Thing},
     people,
     registry::Caller,
@@ -56,6 +57,8 @@ struct Marks {
     access: String,
     /// Your conversations.
     conversations: String,
+    /// Your inbox: a new item, or one that is read or withdrawn.
+    inbox: String,
 }
 
 #[derive(sqlx::FromRow)]
@@ -66,6 +69,8 @@ struct Counts {
     connections: i64,
     conversations: i64,
     last_said: i64,
+    unread: i64,
+    last_item: i64,
 }
 
 const COUNTS: &str = "
@@ -75,7 +80,9 @@ const COUNTS: &str = "
            (SELECT COUNT(*) FROM tokens WHERE person = $2)
                + (SELECT COUNT(*) FROM passes JOIN grants ON id = grant_id WHERE person = $2) AS connections,
            (SELECT COUNT(*) FROM conversations WHERE owner = $1) AS conversations,
-           (SELECT COALESCE(MAX(updated_at), 0) FROM conversations WHERE owner = $1) AS last_said";
+           (SELECT COALESCE(MAX(updated_at), 0) FROM conversations WHERE owner = $1) AS last_said,
+           (SELECT COUNT(*) FROM inbox WHERE recipient = $3 AND is_read = 0) AS unread,
+           (SELECT COALESCE(MAX(id), 0) FROM inbox WHERE recipient = $3) AS last_item";
 
 fn mark(parts: impl Serialize) -> Result<String> {
     Ok(text::digest(serde_json::to_string(&parts)?).chars().take(16).collect())
@@ -83,7 +90,10 @@ fn mark(parts: impl Serialize) -> Result<String> {
 
 async fn read(app: &App, caller: &Caller) -> Result<Live> {
     let email = people::email_of(&caller.name).unwrap_or_default();
-    let counts: Counts = sql(COUNTS).bind_all([caller.name.as_str(), email]).one(&app.services().db).await?;
+    let counts: Counts = sql(COUNTS)
+        .bind_all([caller.name.as_str(), email, inbox::recipient(&caller.name)])
+        .one(&app.services().db)
+        .await?;
     let views = app.registry.views(caller).await?;
     let calendars = views.calendar.fingerprint().await?;
     let mut feeds = views.calendar.reports(&[], false).await?;
@@ -95,6 +105,7 @@ async fn read(app: &App, caller: &Caller) -> Result<Live> {
         feeds: mark((feeds, calendars))?,
         access: mark([counts.access, counts.connections])?,
         conversations: mark([counts.conversations, counts.last_said])?,
+        inbox: mark([counts.unread, counts.last_item])?,
     };
     Ok(Live { now: time::rfc3339(time::now_millis() / 1000, &views.zone), marks, calendars })
 }
@@ -113,6 +124,7 @@ impl Tab {
         let moves_a_mark = |news: &News| match news.thing {
             Thing::Change => true,
             Thing::Conversation | Thing::Connection => news.is_of(&self.caller.name),
+            Thing::Inbox => news.is_of(inbox::recipient(&self.caller.name)),
             _ => false,
         };
         if bulletin.has(moves_a_mark) || bulletin.touches(Topic::Access) {

@@ -4,6 +4,7 @@ mod account;
 mod app;
 mod calendars;
 mod catalog;
+mod channels;
 mod chat;
 mod cookies;
 mod cors;
@@ -13,6 +14,7 @@ mod exports;
 mod guard;
 mod html;
 mod idempotency;
+mod inbox;
 mod invitation;
 mod live;
 mod mcp;
@@ -64,6 +66,7 @@ fn router(app: Arc<App>) -> Router {
     let unguarded = sign_in::routes()
         .merge(oauth::consent_route())
         .merge(calendars::subscription_routes())
+        .merge(channels::stop_route())
         .merge(invitation::routes());
     let admit = middleware::from_fn_with_state(app.clone(), guard::admit);
     let admit_anybody = middleware::from_fn_with_state(app.clone(), guard::admit_anybody);

@@ -27,6 +27,7 @@ const ASSETS: &[(&str, &str)] = files![
     "agenda/gestures.js", "agenda/grid.js", "agenda/layout.js", "agenda/list.js", "agenda/month.js", "agenda/view.js",
     "agenda/guests.js", "agenda/writes.js",
     "chat/account.js", "chat/chat.css", "chat/history.js", "chat/messages.js", "chat/turns.js", "chat/view.js",
+    "inbox/channels.js", "inbox/kinds.js", "inbox/reminders.js", "inbox/routines.js", "inbox/unread.js", "inbox/view.js",
     "lib/api.js", "lib/clock.js", "lib/dates.js", "lib/html.js", "lib/input.js", "lib/live.js", "lib/load.js",
     "lib/people.js", "lib/route.js", "lib/session.js", "lib/store.js", "lib/words.js",
     "me/add-calendar.js", "me/assistants.js", "me/calendars.js", "me/change-calendar.js", "me/profile.js",

@@ -12,9 +12,6 @@ use crate::{
     time::{self, DAY, Window},
 };
 
-/// How many occurrences stand for a series when two versions of it are compared.
-const SAMPLED: usize = 1000;
-
 /// For how many dates answers are kept when a series gains others. Each becomes an exception in the guest's copy.
 const MOST_KEPT: usize = 100;
 
@@ -94,6 +91,13 @@ impl Answers {
         }
     }
 
+    /// An answer that `earlier` did not have, with the key of its occurrence unless it is to all.
+    pub fn given_since(&self, earlier: &Self) -> Option<(Option<i64>, Answer)> {
+        let to_one = self.own_keys().chain(earlier.own_keys()).map(|key| (Some(key), self.of(key), earlier.of(key)));
+        let mut all = [(None, self.usual, earlier.usual)].into_iter().chain(to_one);
+        all.find(|(_, now, before)| now != before && *now != Answer::NeedsAction).map(|(key, now, _)| (key, now))
+    }
+
     pub fn ask_again(&mut self, times: &NewTimes) {
         match times {
             NewTimes::AllBut(keys) => {
@@ -129,12 +133,15 @@ impl Answers {
 }
 
 impl Series {
+    /// How many occurrences stand for a series when two versions of it are compared.
+    pub const SAMPLED: usize = 1000;
+
     /// Its coming occurrences, or if it has none, its first.
     pub fn sample(&self) -> Vec<Occurrence<'_>> {
         let always = Window::all_time(&TimeZone::UTC);
         let first_in = |window: &Window| {
             let mut budget = Budget::new(&Limits::default());
-            budget.per_series = SAMPLED;
+            budget.per_series = Self::SAMPLED;
             self.expand(window, &mut budget).0
         };
         let coming = first_in(&Window { from: time::now_millis() / 1000 - DAY, ..always.clone() });

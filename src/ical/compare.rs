@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Details, Series};
 
-fn detail_fields(details: &Details) -> [(&'static str, Value); 11] {
+fn detail_fields(details: &Details) -> [(&'static str, Value); 12] {
     [
         ("title", json!(details.title)),
         ("description", json!(details.description)),
@@ -17,6 +17,7 @@ fn detail_fields(details: &Details) -> [(&'static str, Value); 11] {
         ("free", json!(details.free)),
         ("tentative", json!(details.tentative)),
         ("away", json!(details.away)),
+        ("reminder_minutes", json!(details.alarms)),
     ]
 }
 

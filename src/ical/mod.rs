@@ -17,7 +17,7 @@ pub use expand::{Budget, Occurrence};
 pub use read::read;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-pub use series::{Details, Frame, Person, Series, Span};
+pub use series::{Details, Frame, Length, Person, Series, Span};
 
 /// Where in a feed its events were found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -71,10 +71,13 @@ pub struct Details {
     /// The LAST-MODIFIED of a meeting, in seconds. It tells how old a guest's answer in it can be.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub modified: Option<i64>,
+    /// How far from its start each of its alarms is. Those before it are negative.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub alarms: Vec<Length>,
 }
 
 /// Whether someone with this answer stays away. One who delegates sends another in their place.
-fn stays_away(answer: &str) -> bool {
+pub fn stays_away(answer: &str) -> bool {
     matches!(answer, "declined" | "delegated")
 }
 
@@ -150,7 +153,7 @@ pub(super) struct Master {
 }
 
 /// Days follow the wall clock and seconds do not: the two differ when the clocks change.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Length {
     pub days: i64,
     pub seconds: i64,

@@ -10,7 +10,7 @@ mod tests;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use runner::{Next, Work};
-pub use shares::{EVERYBODY, MAIL, OPERATOR, Party, Shares};
+pub use shares::{EVERYBODY, MAIL, OPERATOR, Party, Pool, Shares};
 use tokio::sync::Notify;
 
 use crate::{
@@ -21,6 +21,9 @@ use crate::{
 
 /// A job that has been due for this long is late.
 const LATE_MILLIS: i64 = 5 * 60_000;
+
+/// Fewer failures in a row are what any network gives.
+pub const LASTING_FAILURES: i64 = 3;
 
 /// Their names are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr, strum::EnumString, strum::EnumIter)]
@@ -42,6 +45,19 @@ pub enum JobKind {
     Meeting,
     /// Mails what the guest whose id is its subject has not been told yet.
     Mail,
+    /// Reminds somebody of the task whose id is its subject.
+    Reminder,
+    /// Reminds the caller who is its subject of their meetings.
+    Alarms,
+    /// These two run the routine whose id is their subject.
+    Briefing,
+    Routine,
+    /// Sends what is new in an inbox over the channel whose id is its subject.
+    Channel,
+    /// Sends the news to the webhook in the settings that its subject names.
+    Webhook,
+    /// Reads people's notifications in DocMost.
+    Mentions,
 }
 
 impl TryFrom<String> for JobKind {
@@ -100,6 +116,17 @@ impl Job {
         self.due_at < now_millis() - LATE_MILLIS
     }
 
+    fn pool(&self) -> Pool {
+        match self.kind {
+            JobKind::Reminder | JobKind::Alarms => Pool::Reminders,
+            JobKind::Briefing => Pool::Briefings,
+            JobKind::Routine => Pool::Prompts,
+            JobKind::Channel | JobKind::Webhook if self.failures > 0 => Pool::Retries,
+            JobKind::Channel | JobKind::Webhook => Pool::Messages,
+            _ => Pool::Upkeep,
+        }
+    }
+
     /// `statement`, for this job's row, unless that has been queued anew.
     fn own_row(&self, statement: &str) -> Query {
         let query = sql(format!("{statement} WHERE kind = $1 AND subject = $2 AND round = $3"));
@@ -121,6 +148,15 @@ pub async fn make_due(on: impl Into<On<'_>>, kind: JobKind, subject: impl ToStri
 pub async fn hasten(on: impl Into<On<'_>>, kind: JobKind, owner: &str) -> Result<()> {
     let hasten = sql("UPDATE jobs SET due_at = $3, failures = 0, round = round + 1 WHERE kind = $1 AND owner = $2");
     hasten.bind_all([kind.into(), owner]).bind(now_millis()).run(on).await.map(drop)
+}
+
+/// Has the jobs of one kind, an owner's or all, look for new work now. One that is failing keeps its wait, and one that
+/// is overdue its time.
+pub async fn nudge(on: impl Into<On<'_>>, kind: JobKind, owner: Option<&str>) -> Result<()> {
+    let nudge = "UPDATE jobs SET due_at = CASE WHEN due_at < $2 THEN due_at ELSE $2 END, round = round + 1
+                 WHERE kind = $1 AND failures = 0";
+    let nudge = sql(nudge).bind(<&str>::from(kind)).bind(now_millis());
+    nudge.push_some("AND owner = $?", owner).run(on).await.map(drop)
 }
 
 /// One process's side of the jobs.
@@ -148,7 +184,7 @@ impl Jobs {
 
     /// The jobs that are late or failing, longest overdue first.
     pub async fn troubled(&self) -> Result<Vec<Job>> {
-        let select = sql("SELECT * FROM jobs WHERE failures > 0 OR due_at < $1 ORDER BY due_at");
-        select.bind(now_millis() - LATE_MILLIS).all(&self.db).await
+        let select = "SELECT * FROM jobs WHERE failures > 0 UNION SELECT * FROM jobs WHERE due_at < $1 ORDER BY due_at";
+        sql(select).bind(now_millis() - LATE_MILLIS).all(&self.db).await
     }
 }

@@ -26,6 +26,9 @@ use crate::{
 /// How often the runner looks for jobs that other processes have queued.
 const POLL: Duration = Duration::from_secs(1);
 
+/// With more jobs than this under way, the runner does not list them all again whenever one ends.
+const A_CROWD: usize = 100;
+
 /// The waits after a job has failed double from the first to the longest.
 const FIRST_WAIT: Duration = Duration::from_secs(2);
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
@@ -34,6 +37,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 pub enum Next {
     Done,
     After(Duration),
+    /// In seconds since 1970.
+    At(i64),
 }
 
 /// What jobs do.
@@ -90,7 +95,7 @@ impl Jobs {
             tokio::select! {
                 () = tokio::time::sleep(pause) => {}
                 () = self.wake.notified() => {}
-                Some(_) = running.tasks.join_next() => {}
+                Some(_) = running.tasks.join_next(), if running.by_name.len() <= A_CROWD => {}
             }
         }
     }
@@ -115,7 +120,7 @@ impl Jobs {
             }
             let (jobs, work) = (self.clone(), work.clone());
             let task = running.tasks.spawn(async move {
-                let _turn = jobs.shares.turn(&job.party).await;
+                let _turn = jobs.shares.turn(job.pool(), &job.party).await;
                 if let Err(error) = Box::pin(jobs.attempt(&*work, &job)).await {
                     tracing::warn!(kind = <&str>::from(job.kind), %error, "a job's run could not be stored");
                     tokio::time::sleep(POLL).await;
@@ -136,28 +141,29 @@ impl Jobs {
         // Whoever held the lease may just have done the work.
         let still_due = sql("SELECT * FROM jobs WHERE kind = $1 AND subject = $2 AND due_at <= $3");
         let still_due = still_due.bind_all([kind, &listed.subject]).bind(now_millis());
-        if let Some(job) = still_due.optional::<Job>(&self.db).await? {
-            let outcome = AssertUnwindSafe(work.run(&job)).catch_unwind().await;
-            let outcome = outcome.unwrap_or_else(|_| Err(Error::internal(format!("a {kind} job panicked"))));
-            self.store(&job, &lease, outcome, work.longest_wait(&job).unwrap_or(LONGEST_WAIT)).await?;
-        }
-        lease.release().await;
-        Ok(())
+        let Some(job) = still_due.optional::<Job>(&self.db).await? else {
+            lease.release().await;
+            return Ok(());
+        };
+        let outcome = AssertUnwindSafe(work.run(&job)).catch_unwind().await;
+        let outcome = outcome.unwrap_or_else(|_| Err(Error::internal(format!("a {kind} job panicked"))));
+        self.store(&job, lease, outcome, work.longest_wait(&job).unwrap_or(LONGEST_WAIT)).await
     }
 
-    async fn store(&self, job: &Job, lease: &Lease, outcome: Result<Next>, longest_wait: Duration) -> Result<()> {
+    async fn store(&self, job: &Job, lease: Lease, outcome: Result<Next>, longest_wait: Duration) -> Result<()> {
         let kind: &str = job.kind.into();
-        let (wait, failures, error) = match outcome {
+        let after = |wait: Duration| Some(now_millis() + millis(wait));
+        let (due_at, failures, error) = match outcome {
             Ok(Next::Done) => (None, 0, None),
-            Ok(Next::After(wait)) => (Some(wait), 0, None),
+            Ok(Next::After(wait)) => (after(wait), 0, None),
+            Ok(Next::At(seconds)) => (Some(seconds * 1000), 0, None),
             Err(error) => {
                 tracing::warn!(kind, subject = job.subject, %error, "a job failed");
                 let usual = net::backoff(FIRST_WAIT, job.failures.try_into().unwrap_or(u32::MAX), longest_wait);
                 let asked = error.retry_after.unwrap_or_default().min(net::LONGEST_ASKED_WAIT);
-                (Some(usual.max(asked)), job.failures + 1, Some(error.message))
+                (after(usual.max(asked)), job.failures + 1, Some(error.message))
             }
         };
-        let due_at = wait.map(|wait| now_millis() + millis(wait));
         let statement = match due_at {
             Some(due_at) if job.ends_at.is_none_or(|end| due_at <= end) => {
                 let put_off = job.own_row("UPDATE jobs SET due_at = $4, failures = $5, error = $6");
@@ -171,6 +177,6 @@ impl Jobs {
         };
         let mut tx = self.db.write("jobs").await?;
         statement.run(&mut tx).await?;
-        lease.commit(tx).await
+        lease.commit_and_release(tx).await
     }
 }

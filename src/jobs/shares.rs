@@ -21,8 +21,32 @@ const MOST_FOR_THE_OPERATOR: usize = 8;
 const MOST_FOR_AN_OWNER: usize = 4;
 const MOST_FOR_A_HOST: usize = 8;
 
-/// An import holds its whole feed in memory, so there is a limit on all of them together too.
-const MOST_IN_ALL: usize = 32;
+/// Work takes turns with its own pool alone, so that a feed or a channel that hangs holds up no reminder.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Pool {
+    Upkeep,
+    Reminders,
+    Briefings,
+    /// Turns of the agent.
+    Prompts,
+    Messages,
+    /// Messages to receivers that failed at the last try.
+    Retries,
+}
+
+impl Pool {
+    /// How many run at once.
+    fn size(self) -> usize {
+        match self {
+            // An import holds its whole feed in memory.
+            Self::Upkeep => 32,
+            // These are mostly reads, and must leave some of the database's readers to requests.
+            Self::Reminders | Self::Briefings => 2,
+            Self::Prompts => 4,
+            Self::Messages | Self::Retries => 32,
+        }
+    }
+}
 
 /// For whom some work is done, and which server it asks.
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -48,7 +72,7 @@ enum Share {
 }
 
 #[derive(Default)]
-pub struct Shares(Mutex<HashMap<Share, Weak<Semaphore>>>);
+pub struct Shares(Mutex<HashMap<(Pool, Share), Weak<Semaphore>>>);
 
 /// It ends when it is dropped.
 pub struct Turn {
@@ -57,22 +81,22 @@ pub struct Turn {
 
 impl Shares {
     /// Whoever waits holds places only in the narrower shares, so they keep nobody waiting but their own.
-    pub async fn turn(&self, party: &Party) -> Turn {
+    pub async fn turn(&self, pool: Pool, party: &Party) -> Turn {
         let own_size = if party.owner == OPERATOR { MOST_FOR_THE_OPERATOR } else { MOST_FOR_AN_OWNER };
         let mut shares = vec![(Share::Owner(party.owner.clone()), own_size)];
         if !party.host.is_empty() {
             shares.push((Share::Host(party.host.clone()), MOST_FOR_A_HOST));
         }
-        shares.push((Share::All, MOST_IN_ALL));
+        shares.push((Share::All, pool.size()));
         let mut permits = vec![];
         for (share, size) in shares {
-            permits.extend(self.places(share, size).acquire_owned().await);
+            permits.extend(self.places((pool, share), size).acquire_owned().await);
         }
         Turn { _permits: permits }
     }
 
     /// A share is kept only while somebody holds or wants a place in it.
-    fn places(&self, share: Share, size: usize) -> Arc<Semaphore> {
+    fn places(&self, share: (Pool, Share), size: usize) -> Arc<Semaphore> {
         let mut shares = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(places) = shares.get(&share).and_then(Weak::upgrade) {
             return places;

@@ -95,7 +95,7 @@ fn is_barred(ip: IpAddr, allowed: &[IpNet]) -> bool {
 
 /// A client for `url` that reaches only public addresses, and the private ones in `allowed`.
 pub async fn confined_client(url: &Url, allowed: &[IpNet]) -> Result<Client> {
-    /// One for each list of networks, of which the settings have three at most.
+    /// One for each list of networks, of which the settings have four at most.
     static CLIENTS: Mutex<Vec<(Arc<[IpNet]>, Client)>> = Mutex::const_new(vec![]);
     if addresses(url).await.into_iter().any(|ip| is_barred(ip, allowed)) {
         return Err(Kind::Forbidden.error(REFUSAL));
@@ -114,12 +114,10 @@ pub async fn confined_client(url: &Url, allowed: &[IpNet]) -> Result<Client> {
     Ok(client)
 }
 
-/// The same for a calendar that a person added, whose refusal names the setting that `allowed` comes from.
-pub async fn personal_client(url: &Url, allowed: &[IpNet]) -> Result<Client> {
+/// The same for an address that a person gave, whose refusal names the `setting` that `allowed` comes from.
+pub async fn personal_client(url: &Url, allowed: &[IpNet], setting: &str) -> Result<Client> {
     confined_client(url, allowed).await.map_err(|error| match error.kind {
-        Kind::Forbidden => {
-            error.kind.error(format!("{error}; the operator can allow it in `calendar.private_networks`"))
-        }
+        Kind::Forbidden => error.kind.error(format!("{error}; the operator can allow it in `{setting}`")),
         _ => error,
     })
 }

@@ -3,6 +3,7 @@
 //!
 //! News names things and fields, and holds none of their content. Whoever hears it reads that with their own rights.
 
+mod followers;
 mod watcher;
 
 use serde::{Deserialize, Serialize};
@@ -11,13 +12,12 @@ pub use watcher::{Bulletin, Listener, Watcher};
 use crate::{
     db::{Db, Param, Tx, insert_rows, sql},
     error::Result,
-    time::{DAY, now_millis},
+    time::now_millis,
 };
 
-const KEPT_MILLIS: i64 = DAY * 1000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Thing {
     /// An entry in the change log, by its id. It is updated when its outcome changes.
     Change,
@@ -32,10 +32,13 @@ pub enum Thing {
     Conversation,
     /// A browser's session or an OAuth client, by the id of its grant.
     Connection,
+    /// The items in an inbox, by its recipient. They are updated when they are marked as read.
+    Inbox,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Verb {
     Created,
     Updated,
@@ -67,11 +70,15 @@ pub struct News {
     pub fields: Vec<String>,
     /// The entry in the change log that caused it. An event on a server has none, since it is news by being read back.
     pub change_id: Option<i64>,
+    /// Set for a task that is private, or was when it was deleted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_private: bool,
 }
 
 impl News {
     pub fn new(thing: Thing, verb: Verb, key: impl ToString) -> Self {
-        Self { thing, verb, key: key.to_string(), within: None, whose: vec![], fields: vec![], change_id: None }
+        let key = key.to_string();
+        Self { thing, verb, key, within: None, whose: vec![], fields: vec![], change_id: None, is_private: false }
     }
 
     pub fn within(self, place: impl ToString) -> Self {
@@ -113,9 +120,26 @@ pub async fn publish(tx: &mut Tx, news: Vec<News>) -> Result<()> {
     for (item, id) in news.iter().zip(first..) {
         rows.push(vec![id.into(), now_millis().into(), serde_json::to_string(item)?.into()]);
     }
-    insert_rows(tx, "news (id, made_at, body)", rows).await
+    insert_rows(tx, "news (id, made_at, body)", rows).await?;
+    followers::nudge(tx, &news).await
 }
 
-pub async fn forget_old(db: &Db) -> Result<()> {
-    sql("DELETE FROM news WHERE made_at < $1").bind(now_millis() - KEPT_MILLIS).run(db).await.map(drop)
+/// News as it is stored.
+pub struct Published {
+    pub id: i64,
+    pub made_at: i64,
+    /// `None` for what only a later release knows.
+    pub news: Option<News>,
+}
+
+/// The news after the id `last`, oldest first.
+pub async fn after(db: &Db, last: i64, limit: usize) -> Result<Vec<Published>> {
+    let select = sql("SELECT id, made_at, body FROM news WHERE id > $1 ORDER BY id LIMIT $2").bind(last).bind(limit);
+    let read =
+        |(id, made_at, body): (i64, i64, String)| Published { id, made_at, news: serde_json::from_str(&body).ok() };
+    Ok(select.all(db).await?.into_iter().map(read).collect())
+}
+
+pub async fn forget_before(db: &Db, millis: i64) -> Result<()> {
+    sql("DELETE FROM news WHERE made_at < $1").bind(millis).run(db).await.map(drop)
 }

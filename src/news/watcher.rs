@@ -9,7 +9,7 @@ use tokio::sync::broadcast;
 
 use super::News;
 use crate::{
-    db::{Counters, Db, Moment, Topic, sql},
+    db::{Counters, Db, Moment, Topic},
     error::Result,
     time::now_millis,
 };
@@ -121,11 +121,9 @@ impl Watcher {
         };
         let mut bulletin = Bulletin { counters: Some((before, now)), news: vec![], is_tick };
         if now.last_news > before.last_news {
-            let select = sql("SELECT body FROM news WHERE id > $1 AND id <= $2 ORDER BY id");
-            for (body,) in select.bind_all([before.last_news, now.last_news]).all::<(String,)>(&self.db).await? {
-                // A replica that runs a later release may tell of things that this one does not know.
-                bulletin.news.extend(serde_json::from_str::<News>(&body).ok());
-            }
+            let count = (now.last_news - before.last_news) as usize;
+            let published = super::after(&self.db, before.last_news, count).await?;
+            bulletin.news = published.into_iter().filter_map(|row| row.news).collect();
         }
         Ok((now, bulletin))
     }

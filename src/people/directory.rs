@@ -53,6 +53,11 @@ impl Directory {
         with_email(&self.former, email)
     }
 
+    /// What colleagues call whoever has this email. Any other name is given back.
+    pub fn name_of<'a>(&'a self, email: &'a str) -> &'a str {
+        self.get(email).or(self.former(email)).map_or(email, |person| &person.profile.name)
+    }
+
     /// Like [`Self::named`], but where nobody present fits, somebody who has left may.
     pub fn named_or_former(&self, field: &str, name: &str, viewer: &Viewer) -> Result<Arc<Person>> {
         let former = if fitting(&self.present, name).is_empty() { fitting(&self.former, name) } else { vec![] };

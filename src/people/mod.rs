@@ -13,12 +13,13 @@ use std::sync::{
 pub use directory::{Directory, is_an_address};
 pub use identities::{DOCMOST, Identity};
 use jiff::tz::TimeZone;
-pub use person::{Person, Profile, ProfileEdit, Viewer, caller_name, email_of, shown_name};
+pub use person::{MeetingReminders, Person, Profile, ProfileEdit, Viewer, caller_name, email_of, shown_name};
 pub use profiles::ProfileRequest;
 
 use crate::{
     db::{Cached, Db, Topic, Tx, sql},
     error::{Error, Kind, Result},
+    news::{self, News, Thing, Verb},
     text,
     time::now_millis,
 };
@@ -69,6 +70,7 @@ impl People {
     pub async fn add(&self, email: &str, edit: &ProfileEdit) -> Result<()> {
         let mut tx = self.db.write("people").await?;
         let known = profile(&mut tx, email).await?;
+        let verb = if known.is_some() { Verb::Updated } else { Verb::Created };
         let profile = edit.apply(known.unwrap_or_else(|| Profile::new(email)))?;
         // The operator's word counts for more than the disabled account that they came in by.
         let vouch = "UPDATE identities SET has_signed_in = 0
@@ -77,6 +79,8 @@ impl People {
         let add = "INSERT INTO people (email, profile, created_at) VALUES ($1, $2, $3)
                    ON CONFLICT (email) DO UPDATE SET profile = $2, removed_at = NULL, is_suspended = 0";
         sql(add).bind_all([email, &serde_json::to_string(&profile)?]).bind(now_millis()).run(&mut tx).await?;
+        // What goes by their clock must hear of a new zone.
+        news::publish(&mut tx, vec![News::new(Thing::Profile, verb, email).of([caller_name(email)])]).await?;
         commit(tx).await
     }
 
@@ -103,13 +107,15 @@ impl People {
     }
 }
 
-/// Ends every credential of a person, and forgets their wiki session.
+/// Ends every credential of a person, their channels and their routines, and forgets their wiki session.
 async fn end_access(tx: &mut Tx, email: &str) -> Result<()> {
     let unlink = sql("UPDATE people SET docmost_user = NULL, docmost_secret = NULL WHERE email = $1");
     unlink.bind(email).run(&mut *tx).await?;
     let revoke = sql("UPDATE tokens SET revoked_at = $2 WHERE person = $1 AND revoked_at IS NULL");
     revoke.bind(email).bind(now_millis()).run(&mut *tx).await?;
-    sql("DELETE FROM subscriptions WHERE caller = $1").bind(caller_name(email)).run(&mut *tx).await?;
+    for rows in ["subscriptions WHERE caller", "channels WHERE owner", "routines WHERE owner"] {
+        sql(format!("DELETE FROM {rows} = $1")).bind(caller_name(email)).run(&mut *tx).await?;
+    }
     sql("DELETE FROM grants WHERE person = $1").bind(email).run(tx).await.map(drop)
 }
 

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use jiff::tz::TimeZone;
+use jiff::{civil::Date, tz::TimeZone};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use unicode_width::UnicodeWidthChar;
 
 use crate::{
     error::{Error, Result},
     text,
-    time::{self, Hours},
+    time::{self, Hours, Stretch, When, Window},
 };
 
 /// Starts a person's name as a caller. No token's name has a colon, so no service can pass for them.
@@ -33,6 +34,21 @@ pub fn shown_name(caller_name: &str) -> &str {
     email_of(caller_name).unwrap_or(caller_name)
 }
 
+/// Before which of their meetings somebody is reminded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum MeetingReminders {
+    #[default]
+    Off,
+    Alarms,
+    All,
+}
+
+fn usual_reminder_minutes() -> u16 {
+    10
+}
+
 /// The JSON in `people.profile`. New fields need a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
@@ -50,6 +66,11 @@ pub struct Profile {
     /// An all-day event of theirs with one of these in its title is an absence.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub away_words: Vec<String>,
+    #[serde(default)]
+    pub meeting_reminders: MeetingReminders,
+    /// How long before a meeting that has no alarm of its own.
+    #[serde(default = "usual_reminder_minutes")]
+    pub reminder_minutes: u16,
 }
 
 impl Profile {
@@ -61,6 +82,8 @@ impl Profile {
             books_privately: true,
             built_in_only: false,
             away_words: vec![],
+            meeting_reminders: MeetingReminders::Off,
+            reminder_minutes: usual_reminder_minutes(),
         }
     }
 
@@ -87,6 +110,8 @@ pub struct ProfileEdit {
     pub work_days: Vec<String>,
     pub built_in_only: Option<bool>,
     pub away_words: Option<Vec<String>>,
+    pub meeting_reminders: Option<MeetingReminders>,
+    pub reminder_minutes: Option<u16>,
 }
 
 impl ProfileEdit {
@@ -102,6 +127,10 @@ impl ProfileEdit {
         }
         profile.hours = profile.hours.with(self.work_start.as_deref(), self.work_end.as_deref(), &self.work_days)?;
         profile.built_in_only = self.built_in_only.unwrap_or(profile.built_in_only);
+        // Whoever says how long before a meeting wants to be reminded of it.
+        let implied = self.reminder_minutes.map(|_| MeetingReminders::All);
+        profile.meeting_reminders = self.meeting_reminders.or(implied).unwrap_or(profile.meeting_reminders);
+        profile.reminder_minutes = self.reminder_minutes.unwrap_or(profile.reminder_minutes);
         if let Some(words) = &self.away_words {
             profile.away_words =
                 words.iter().filter_map(|word| text::non_empty(&text::one_line(&text::printable(word)))).collect();
@@ -123,6 +152,14 @@ pub struct Person {
     pub zone: TimeZone,
     /// Their DocMost user's id and sealed session.
     pub wiki_account: Option<(String, String)>,
+}
+
+impl Person {
+    /// Their shift on a day, or all of it if they have none. Somebody who is out for less than this is not away that day.
+    pub fn working_time(&self, day: Date) -> Stretch {
+        let day = Window::days(When::Day(day), 1, &self.zone);
+        self.profile.hours.shifts(&day).first().copied().unwrap_or((day.from, day.to))
+    }
 }
 
 /// Who is looking: a person, or a service.

@@ -7,6 +7,7 @@ use crate::{
     changes::{Actor, Change, Inverse, NewChange, Preview, Reach, Readers, TargetKind},
     db::sql,
     error::{Error, Kind, Result},
+    jobs::{Job, JobKind, Party},
     news::{News, Thing, Verb},
     text, time,
 };
@@ -45,14 +46,16 @@ impl Versions {
             && put_back(&mut now.timezone, &before.timezone, &after.timezone)
             && put_back(&mut now.hours, &before.hours, &after.hours)
             && put_back(&mut now.built_in_only, &before.built_in_only, &after.built_in_only)
-            && put_back(&mut now.away_words, &before.away_words, &after.away_words);
+            && put_back(&mut now.away_words, &before.away_words, &after.away_words)
+            && put_back(&mut now.meeting_reminders, &before.meeting_reminders, &after.meeting_reminders)
+            && put_back(&mut now.reminder_minutes, &before.reminder_minutes, &after.reminder_minutes);
         let problem = "your profile has changed since, and undoing would erase that; undo the later change first";
         if is_whole { Ok(now) } else { Err(Kind::Conflict.error(problem)) }
     }
 }
 
 impl People {
-    fn fields(&self, profile: &Profile) -> [(&'static str, String); 7] {
+    fn fields(&self, profile: &Profile) -> [(&'static str, String); 9] {
         let zone = profile.timezone.as_deref().unwrap_or(time::zone_name(&self.zone));
         let [start, end] = profile.hours.edges();
         [
@@ -63,6 +66,8 @@ impl People {
             ("work_days", profile.hours.day_names().join(", ")),
             ("built_in_only", profile.built_in_only.to_string()),
             ("away_words", profile.away_words.join(", ")),
+            ("meeting_reminders", profile.meeting_reminders.to_string()),
+            ("reminder_minutes", profile.reminder_minutes.to_string()),
         ]
     }
 
@@ -117,8 +122,13 @@ impl People {
         let pairs = self.fields(&versions.before).into_iter().zip(self.fields(&versions.after));
         let changed = pairs.filter(|(before, after)| before != after).map(|((name, _), _)| name);
         let news = News::new(Thing::Profile, Verb::Updated, email).of([caller_name(email)]).changing(changed);
-        let entry = NewChange::undoable(summary, TargetKind::Profile.with_key(email), &versions)?;
+        let entry =
+            NewChange::undoable(summary, TargetKind::Profile.with_key(email), &versions)?.changing(&news.fields);
         let id = actor.record(&mut tx, entry.with_news(vec![news])).await?;
+        if versions.before.meeting_reminders != versions.after.meeting_reminders {
+            let name = caller_name(email);
+            Job::new(JobKind::Alarms, &name, Party::new(&name, None), time::now_millis()).queue(&mut tx).await?;
+        }
         commit(tx).await.map(|()| Some(id))
     }
 

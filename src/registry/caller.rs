@@ -13,6 +13,8 @@ pub struct Caller {
     pub name: String,
     pub surface: &'static str,
     pub scope: Scope,
+    /// Names the token or the OAuth grant that they came with. A routine that they set ends with it.
+    pub(super) credential: Option<String>,
     /// The one in which their request was let in. The request's first call goes on in it.
     pub(super) moment: Moment,
     pub(super) receipts: Option<Receipts>,
@@ -20,11 +22,15 @@ pub struct Caller {
 
 impl Caller {
     pub fn new(name: String, surface: &'static str, scope: Scope) -> Self {
-        Self { name, surface, scope, moment: Moment::default(), receipts: None }
+        Self { name, surface, scope, credential: None, moment: Moment::default(), receipts: None }
     }
 
     pub fn owner(surface: &'static str) -> Self {
         Self::new(OWNER.to_owned(), surface, Scope::Write)
+    }
+
+    pub fn holding(self, credential: Option<String>) -> Self {
+        Self { credential, ..self }
     }
 
     pub fn admitted_in(self, moment: Moment) -> Self {
@@ -38,7 +44,7 @@ impl Caller {
 
     /// The same caller, for calls that come later than the request that let them in.
     pub fn lasting(&self, surface: &'static str) -> Self {
-        Self::new(self.name.clone(), surface, self.scope)
+        Self::new(self.name.clone(), surface, self.scope).holding(self.credential.clone())
     }
 
     /// The same caller, who learns of each change that their calls log.

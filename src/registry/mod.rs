@@ -33,6 +33,8 @@ use crate::{
 pub struct Context {
     views: Views,
     pub actor: Arc<Actor>,
+    /// Names what the caller came with, if that can be revoked.
+    pub credential: Option<String>,
 }
 
 impl Deref for Context {
@@ -86,7 +88,7 @@ impl Registry {
     }
 
     async fn context(&self, caller: &Caller, actor: Actor) -> Result<Context> {
-        Ok(Context { views: self.views(caller).await?, actor: Arc::new(actor) })
+        Ok(Context { views: self.views(caller).await?, actor: Arc::new(actor), credential: caller.credential.clone() })
     }
 
     /// The tools that `caller` may use, in a fixed order.
@@ -181,7 +183,8 @@ impl Registry {
                         true => Views::without_calendars(&self.services, &caller.name).await?,
                         false => Views::open(&self.services, &caller.name).await?,
                     };
-                    function(Context { views, actor: Arc::new(actor) }, arguments).await
+                    let context = Context { views, actor: Arc::new(actor), credential: caller.credential.clone() };
+                    function(context, arguments).await
                 };
                 caller.moment.hand_on().around(read).await
             }

@@ -56,6 +56,8 @@ pub enum Trait {
     EditsPage,
     /// Some calls make a server write to people. Chat asks first where the preview says so.
     MaySendMail,
+    /// It sets up work that runs with nobody watching. Chat always asks first, and a routine is not offered it.
+    Schedules,
     /// It needs only its caller's zone, so for a service it works while the database is away.
     ReadsNothing,
     /// It hands out or ends access. It needs a credential that may write, and works on a read-only server too, because

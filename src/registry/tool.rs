@@ -82,7 +82,7 @@ impl Tool {
     {
         let Self { mut operation, run, .. } = Self::read(name, part, route, function);
         Arc::make_mut(&mut operation.input)["properties"][PREVIEW] =
-            json!({ "description": "Only show what would change.", "type": "boolean" });
+            json!({ "description": "A dry run.", "type": "boolean" });
         let operation = Operation { effect, takes_preview: true, describe_output: Some(or_preview::<O>), ..operation };
         Self { operation, run, preview: Some(erased(preview, Ok)) }
     }

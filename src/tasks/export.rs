@@ -22,7 +22,7 @@ pub struct Export {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
     Json,
-    /// Calendar apps ignore to-dos in a subscription, so here the tasks with a due time are events.
+    /// Calendar apps ignore to-dos in a subscription, so here the tasks with a due time or a reminder are events.
     Events,
     Todos,
 }
@@ -47,7 +47,8 @@ impl Format {
         if self == Self::Json {
             return Ok(Some(serde_json::to_string(task)?));
         }
-        let is_listed = Status::OPEN.contains(&task.status) && (self == Self::Todos || task.due_when.is_some());
+        let has_a_time = task.due_when.is_some() || task.reminds_at.is_some();
+        let is_listed = Status::OPEN.contains(&task.status) && (self == Self::Todos || has_a_time);
         Ok(is_listed.then(|| component(task, self == Self::Todos).iter().map(|line| fold(line)).collect()))
     }
 }
@@ -77,8 +78,7 @@ impl Tasks {
     async fn piece(self, ids: Vec<i64>, format: Format) -> Result<Vec<String>> {
         let db = self.db.clone();
         let write = async move |mut tx| {
-            let select = self.visible("SELECT id, sort_key, body FROM tasks WHERE 1 = 1").push("AND id = ANY($?)", ids);
-            let rows: Vec<Stored> = select.then("ORDER BY +sort_key, id").all(&mut tx).await?;
+            let rows: Vec<Stored> = self.select_some(ids).all(&mut tx).await?;
             let mut texts = vec![];
             for stored in rows {
                 texts.extend(format.write(&stored.record()?.show(stored.id, &self.viewer.zone, true))?);
@@ -106,13 +106,16 @@ fn component(task: &Task, as_todo: bool) -> Vec<String> {
         Some(format!("SUMMARY:{}", escape(&task.title))),
         task.description.as_ref().map(|description| format!("DESCRIPTION:{}", escape(description))),
         task.area.as_ref().map(|area| format!("CATEGORIES:{}", escape(area))),
-        task.due_when.map(|when| match when {
+        task.due_when.or(task.reminds_at.filter(|_| !as_todo).map(When::At)).map(|when| match when {
             When::Day(day) => format!("{due};VALUE=DATE:{}", day.strftime("%Y%m%d")),
             When::At(seconds) => format!("{due}:{}", utc(seconds)),
         }),
         Some(format!("PRIORITY:{priority}")),
         (!as_todo).then(|| "TRANSP:TRANSPARENT".to_owned()),
-        Some(format!("END:{kind}")),
     ];
-    lines.into_iter().flatten().collect()
+    let alarm = task.reminds_at.map(|at| {
+        let (text, trigger) = (escape(&task.title), format!("TRIGGER;VALUE=DATE-TIME:{}", utc(at)));
+        ["BEGIN:VALARM", "ACTION:DISPLAY", &format!("DESCRIPTION:{text}"), &trigger, "END:VALARM"].map(str::to_owned)
+    });
+    lines.into_iter().flatten().chain(alarm.into_iter().flatten()).chain([format!("END:{kind}")]).collect()
 }

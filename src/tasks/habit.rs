@@ -6,18 +6,14 @@ use jiff::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::time::{
-    self, DAY, When,
-    recurrence::{Frequency, Rule, Skip},
-};
+use crate::time::{self, When, repeat::Cadence};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Habit {
     /// As the user wrote it.
     pub repeat: String,
-    rule: Rule,
-    /// The day that the rule counts from.
-    first: Date,
+    #[serde(flatten)]
+    cadence: Cadence,
     /// The time of day that it is due, which a skipped hour must not shift for good.
     time: Option<Time>,
     /// The zone of that time. Whoever does the habit, it stays by this clock.
@@ -40,36 +36,18 @@ impl Habit {
         streak: u32,
         zone: &TimeZone,
     ) -> Result<(Self, When), String> {
-        let mut first = due.map_or(today, |due| due.day(zone));
-        let mut rule = time::repeat::read(repeat)?;
-        if rule.repeats_within_a_day() {
-            return Err("a habit repeats at most once a day".to_owned());
+        let from = due.map_or(today, |due| due.day(zone));
+        let mut cadence = Cadence::start(repeat, from, "habit")?;
+        if keeps_due {
+            cadence.first = from;
         }
-        if rule.count.is_some() || rule.until.is_some() {
-            return Err("a habit has no COUNT or UNTIL; cancel the task to end it".to_owned());
-        }
-        // "Every other Tuesday" starts on the next Tuesday, not in the second week from now.
-        let start = time::wall_seconds(first.into());
-        let fitting =
-            Rule { interval: 1, ..rule.clone() }.next_after(start, start - 1).ok_or("that rule never gives a day")?;
-        if !keeps_due {
-            first = time::wall(fitting).date();
-        }
-        // A calendar skips months that have no 31st. A chore falls on their last day instead.
-        let is_plain = rule.weekdays.is_empty()
-            && rule.month_days.is_empty()
-            && rule.year_days.is_empty()
-            && rule.weeks.is_empty()
-            && rule.months.is_empty();
-        if rule.frequency >= Frequency::Monthly && is_plain && rule.skip == Skip::Omit {
-            rule.skip = Skip::Backward;
-        }
+        let first = cadence.first;
         let time = match due {
             Some(When::At(seconds)) => Some(zone.to_datetime(time::timestamp(seconds)).time()),
             _ => None,
         };
         let own_zone = time.and(zone.iana_name()).map(str::to_owned);
-        let habit = Self { repeat: repeat.trim().to_owned(), rule, first, time, zone: own_zone, streak, turn: None };
+        let habit = Self { repeat: repeat.trim().to_owned(), cadence, time, zone: own_zone, streak, turn: None };
         let due = due.filter(|due| due.day(zone) == first).unwrap_or_else(|| habit.due_on(first, zone));
         Ok((habit, due))
     }
@@ -81,23 +59,18 @@ impl Habit {
 
     /// The rule as it is applied, whatever was written.
     pub fn in_words(&self) -> String {
-        time::repeat::describe(&self.rule, self.first)
+        self.cadence.in_words()
     }
 
     fn due_on(&self, day: Date, zone: &TimeZone) -> When {
         self.time.map_or(When::Day(day), |time| When::At(time::instant(day.to_datetime(time), zone)))
     }
 
-    fn day_after(&self, day: Date) -> Option<Date> {
-        let [first, day] = [self.first, day].map(|day| time::wall_seconds(day.into()));
-        Some(time::wall(self.rule.next_after(first, day + DAY - 1)?).date())
-    }
-
     /// Moves the turn that is due at `old` alone. Gives false, and changes nothing, where `new` is a whole turn earlier
     /// or more: that is no single turn's move, and the turns in between would be lost.
     pub fn move_turn(&mut self, old: When, new: When, zone: &TimeZone) -> bool {
         let turn = self.turn.unwrap_or(old.day(zone));
-        let gap = self.day_after(turn).map(|next| next.duration_since(turn));
+        let gap = self.cadence.day_after(turn).map(|next| next.duration_since(turn));
         let is_one_turn = gap.is_none_or(|gap| turn.duration_since(new.day(zone)) < gap);
         if is_one_turn {
             self.turn = Some(turn);
@@ -107,7 +80,7 @@ impl Habit {
 
     /// When the turn after the one that is due at `due` comes, or the first after `today` if that is later.
     pub fn next_turn(&self, due: When, today: Date, zone: &TimeZone) -> Option<When> {
-        Some(self.due_on(self.day_after(self.last_day_of_turn(due, zone).max(today))?, zone))
+        Some(self.due_on(self.cadence.day_after(self.last_day_of_turn(due, zone).max(today))?, zone))
     }
 
     /// A turn that was brought forward still stands for its own day.
@@ -122,7 +95,7 @@ impl Habit {
 
     /// A streak holds until the day comes on which the habit is due again.
     fn streak_on(&self, today: Date, due: When, zone: &TimeZone) -> u32 {
-        let is_missed = self.day_after(self.last_day_of_turn(due, zone)).is_some_and(|next| next <= today);
+        let is_missed = self.cadence.day_after(self.last_day_of_turn(due, zone)).is_some_and(|next| next <= today);
         if is_missed { 0 } else { self.streak }
     }
 

@@ -4,11 +4,13 @@ mod export;
 mod habit;
 mod inverse;
 mod reach;
+mod reminder;
 mod task;
 mod write;
 
 pub use export::{Export, Format};
 use jiff::tz::TimeZone;
+pub use reminder::remind;
 use schemars::JsonSchema;
 use serde::Serialize;
 pub use task::{Edit, Field, Priority, Status, Task};
@@ -19,7 +21,7 @@ use crate::{
     changes::{self, Change, TargetKind},
     db::{Db, Query, TextIndex, insert_rows, like, sql},
     error::{Error, Kind, Result},
-    people::Viewer,
+    people::{self, Viewer},
     text,
     time::{self, When},
 };
@@ -133,6 +135,37 @@ impl Tasks {
         let select = self.visible("SELECT id, sort_key, body FROM tasks WHERE 1 = 1").push("AND id = $?", id);
         let stored: Stored = select.optional(&self.db).await?.ok_or_else(|| unknown(id))?;
         Ok(stored.record()?.show(id, &self.viewer.zone, true))
+    }
+
+    /// Those of these tasks that the viewer may see, in the order of lists.
+    fn select_some(&self, ids: Vec<i64>) -> Query {
+        let select = self.visible("SELECT id, sort_key, body FROM tasks WHERE 1 = 1");
+        select.push("AND id = ANY($?) ORDER BY +sort_key, id", ids)
+    }
+
+    async fn records(&self, ids: Vec<i64>) -> Result<Vec<(i64, Record)>> {
+        let rows: Vec<Stored> = self.select_some(ids).all(&self.db).await?;
+        rows.iter().map(|stored| Ok((stored.id, stored.record()?))).collect()
+    }
+
+    /// Those of these tasks that the viewer may see, each with whether it is open and theirs to do.
+    pub async fn to_do(&self, ids: Vec<i64>) -> Result<Vec<(Task, bool)>> {
+        let show = |(id, record): (i64, Record)| {
+            let is_to_do = Status::OPEN.contains(&record.status) && self.is_held(&record);
+            (record.show(id, &self.viewer.zone, false), is_to_do)
+        };
+        Ok(self.records(ids).await?.into_iter().map(show).collect())
+    }
+
+    /// The task if the viewer may see it, with whether it still has a reminder for them `at` that second.
+    pub async fn reminding(&self, id: i64, at: i64) -> Result<Option<(Task, bool)>> {
+        let Some((_, record)) = self.records(vec![id]).await?.pop() else { return Ok(None) };
+        let holds = record.reminders(&self.home_zone).find(|next| *next >= at) == Some(at) && self.is_held(&record);
+        Ok(Some((record.show(id, &self.viewer.zone, false), holds)))
+    }
+
+    fn is_held(&self, record: &Record) -> bool {
+        people::email_of(&record.holder()) == self.viewer.email()
     }
 
     /// Whether the viewer may see a change to tasks: one that was open to them, to tasks that still are.

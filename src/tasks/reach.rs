@@ -14,8 +14,9 @@ impl TaskRequest {
     pub(super) fn carries_words(&self) -> bool {
         match self {
             Self::Create(_) => true,
-            Self::Update(_, Edit { title, description, due, area, repeat, event, page_id, .. }) => {
-                [title, description, due, area, repeat, page_id].into_iter().any(Option::is_some) || event.is_some()
+            Self::Update(_, Edit { title, description, due, remind_at, area, repeat, event, page_id, .. }) => {
+                [title, description, due, remind_at, area, repeat, page_id].into_iter().any(Option::is_some)
+                    || event.is_some()
             }
             Self::Delete(_) | Self::Revert(_) => false,
         }

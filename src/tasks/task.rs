@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::habit::Habit;
+use super::{habit::Habit, reminder::Reminder};
 use crate::{
     db::Param,
     docmost::page_key,
@@ -42,7 +42,6 @@ pub enum Priority {
     Urgent,
 }
 
-/// What can be emptied.
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -55,6 +54,7 @@ pub enum Field {
     EventUid,
     PageId,
     Assignee,
+    RemindAt,
 }
 
 /// Changes to make. `None` leaves a field as it is.
@@ -66,6 +66,7 @@ pub struct Edit {
     pub priority: Option<Priority>,
     /// As the caller wrote it, because it may count from the task's own.
     pub due: Option<String>,
+    pub remind_at: Option<String>,
     pub area: Option<String>,
     pub repeat: Option<String>,
     /// The uid and the title, which stays with the task when the event is gone.
@@ -98,9 +99,10 @@ pub(super) struct Record {
     pub(super) description: Option<String>,
     pub(super) status: Status,
     priority: Priority,
-    due: Option<When>,
+    pub(super) due: Option<When>,
+    pub(super) reminder: Option<Reminder>,
     pub area: Option<String>,
-    habit: Option<Habit>,
+    pub(super) habit: Option<Habit>,
     /// The days on which it was done as a habit.
     log: Vec<Date>,
     event: Option<(String, String)>,
@@ -128,8 +130,12 @@ pub struct Task {
     /// A date, or RFC 3339.
     pub due: Option<String>,
     /// `due` for people, with the weekday.
-    when: Option<String>,
+    pub when: Option<String>,
     overdue: Option<bool>,
+    /// RFC 3339. For a habit, that of the turn which is due.
+    pub remind_at: Option<String>,
+    /// The same for people.
+    remind_when: Option<String>,
     pub area: Option<String>,
     repeat: Option<String>,
     /// How `repeat` was understood, in plain words.
@@ -160,6 +166,8 @@ pub struct Task {
     pub(super) due_when: Option<When>,
     #[serde(skip)]
     pub(super) stamps: (i64, i64),
+    #[serde(skip)]
+    pub(super) reminds_at: Option<i64>,
 }
 
 impl Task {
@@ -219,6 +227,7 @@ impl Record {
             let is_also_set = match field {
                 Field::Description => clear(&mut self.description, &edit.description),
                 Field::Due => clear(&mut self.due, &edit.due),
+                Field::RemindAt => clear(&mut self.reminder, &edit.remind_at),
                 Field::Area => clear(&mut self.area, &edit.area),
                 Field::Repeat => clear(&mut self.habit, &edit.repeat),
                 Field::EventUid => clear(&mut self.event, &edit.event),
@@ -244,7 +253,16 @@ impl Record {
         self.assignee = edit.assignee.or(self.assignee.take());
         self.private = edit.private.unwrap_or(self.private);
 
-        let warnings = self.reschedule(edit.due.as_deref(), edit.repeat, zone)?;
+        let (old_due, was_a_habit) = (self.due, self.habit.is_some());
+        let mut warnings = self.reschedule(edit.due.as_deref(), edit.repeat, zone)?;
+        match (&edit.remind_at, &self.reminder) {
+            (Some(text), _) => self.set_reminder(text, zone)?,
+            (None, _) if was_a_habit => self.move_reminder(old_due, zone),
+            (None, Some(reminder)) if self.due != old_due && reminder.at > time::now_seconds() => {
+                warnings.push(format!("its reminder stays on {}", When::At(reminder.at).label(zone)));
+            }
+            (None, _) => {}
+        }
         let clock = self.habit.as_ref().map_or(zone.clone(), |habit| habit.clock(zone));
         let today = time::now(&clock).date();
         // Two edits in one millisecond must still differ, for undo to tell them apart.
@@ -259,6 +277,7 @@ impl Record {
                 self.log.push(today);
                 let next = habit.complete(due, today, &clock);
                 self.due = next.or(self.due);
+                self.move_reminder(Some(due), zone);
                 self.set_status(if next.is_some() { Status::Todo } else { Status::Done });
             }
             (Some(status), ..) => self.set_status(status),
@@ -362,8 +381,12 @@ impl Record {
         };
         let stamp = |millis: i64| full.then(|| time::recorded(millis, zone));
         let (event_uid, event_title) = self.event.unzip();
+        let reminds_at = self.reminder.map(|reminder| reminder.at);
         Task {
             id,
+            remind_at: reminds_at.map(|at| time::rfc3339(at, zone)),
+            remind_when: reminds_at.map(|at| When::At(at).label(zone)),
+            reminds_at,
             title: self.title,
             description: self
                 .description

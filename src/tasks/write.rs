@@ -1,12 +1,13 @@
 //! Changing tasks. A request becomes steps, which are either shown as a preview or stored and logged as one change.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::tz::TimeZone;
 
 use super::{
-    Edit, Task, Tasks, by_id,
+    Edit, Status, Task, Tasks, by_id,
     inverse::{Inverse, Reversal},
+    reminder,
     task::{Record, Stored},
     unknown,
 };
@@ -14,17 +15,19 @@ use crate::{
     changes::{Actor, Change, NewChange, Preview, Reach, TargetKind},
     db::{On, insert_rows, sql},
     error::{Error, Result},
+    inbox::{self, Matter, NewItem},
     news::{News, Thing, Verb},
     people::{self, Viewer},
     text::{self, quote},
 };
 
 /// The fields that people set, as previews and the log name them.
-const SHOWN: [&str; 12] = [
+const SHOWN: [&str; 13] = [
     "title",
     "status",
     "priority",
     "due",
+    "remind_at",
     "repeat",
     "last_done",
     "area",
@@ -88,7 +91,15 @@ impl TaskChange {
             whose.extend(record.assignee.as_deref().map(people::caller_name));
         }
         let verb = Verb::between(self.before.as_ref(), self.after.as_ref());
-        Ok(News::new(Thing::Task, verb, id).of(whose).changing(self.changed_names(zone)?))
+        let news = News::new(Thing::Task, verb, id).of(whose).changing(self.changed_names(zone)?);
+        Ok(News { is_private: self.record().audience().is_some(), ..news })
+    }
+
+    /// The email of the person to whom it gives an open task.
+    fn new_assignee(&self) -> Option<&String> {
+        let assignee = self.after.as_ref().filter(|after| Status::OPEN.contains(&after.status))?.assignee.as_ref()?;
+        let had_it = self.before.as_ref().is_some_and(|before| before.assignee.as_ref() == Some(assignee));
+        (!had_it).then_some(assignee)
     }
 
     fn changed_names(&self, zone: &TimeZone) -> Result<Vec<&'static str>> {
@@ -204,6 +215,7 @@ impl Tasks {
         let mut tx = self.db.write("tasks").await?;
         let (mut tasks, mut summaries, mut reversals, mut news) = (vec![], vec![], vec![], vec![]);
         let mut audience: Option<Vec<String>> = None;
+        let mut assigned: BTreeMap<String, Vec<i64>> = BTreeMap::new();
         for request in requests {
             let mut step = self.plan(actor, request, On::Tx(&mut tx)).await?;
             // The change is for those who may see every state that it describes.
@@ -219,6 +231,10 @@ impl Tasks {
             if let Some(record) = &step.after {
                 insert_rows(&mut tx, Record::TABLE, vec![record.row(id, &self.home_zone)?]).await?;
             }
+            reminder::reschedule(&mut tx, id, [step.before.as_ref(), step.after.as_ref()], &self.home_zone).await?;
+            if let Some(email) = step.new_assignee().filter(|email| self.viewer.email() != Some(email)) {
+                assigned.entry(people::caller_name(email)).or_default().push(id);
+            }
             summaries.push(step.describe(["Created", "Completed", "Updated", "Deleted"], &self.viewer.zone)?);
             let mut reversal = Reversal::between(id, step.before.as_ref(), step.after.as_ref())?;
             reversal.shown = step.changed_fields(&self.viewer.zone)?;
@@ -231,7 +247,12 @@ impl Tasks {
         let ids: Vec<String> = tasks.iter().map(|task| task.id.to_string()).collect();
         let target = TargetKind::Task.with_key(ids.join(","));
         let entry = NewChange::undoable(text::clip(&summaries.join(". "), 600), target, &Inverse(reversals))?;
+        let entry = entry.changing(BTreeSet::from_iter(news.iter().flat_map(|news: &News| &news.fields)));
         let change_id = actor.record(&mut tx, entry.only_for(audience)?.with_news(news)).await?;
+        let by = people::shown_name(&actor.name);
+        let item =
+            |(name, tasks): (String, Vec<i64>)| NewItem::new(&name, Matter::Assigned { by: by.to_owned(), tasks });
+        inbox::post(&mut tx, assigned.into_iter().map(item).collect()).await?;
         tx.commit().await?;
         tasks.iter_mut().for_each(|task| task.change_id = Some(change_id));
         Ok(tasks)

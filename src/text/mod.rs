@@ -62,6 +62,23 @@ pub fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
 }
 
+/// Somebody's text, as a short part of a line that people read.
+pub fn inline(text: &str) -> String {
+    clip(&one_line(&printable(text)), 120)
+}
+
+/// Such as `1 task` and `3 tasks`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The argument `name`, by which its owner will call a thing in a route.
+pub fn name(text: &str) -> Result<String> {
+    let name = one_line(&printable(text));
+    let is_fit = name.chars().count() <= 60 && name.contains(char::is_alphanumeric);
+    is_fit.then_some(name).ok_or_else(|| Error::field("name", "give up to 60 characters, with a letter or a digit"))
+}
+
 /// The trimmed text, unless nothing is left.
 pub fn non_empty(text: &str) -> Option<String> {
     Some(text.trim()).filter(|text| !text.is_empty()).map(str::to_owned)

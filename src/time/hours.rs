@@ -30,6 +30,12 @@ impl Default for Hours {
     }
 }
 
+/// Reads the argument `field`, which is a time of day.
+pub fn clock_time(field: &str, text: &str) -> Result<Time> {
+    let problem = || Error::field(field, format!("{} is not a time of day such as 09:00 or 5pm", quote(text)));
+    time_of_day(text).ok_or_else(problem)
+}
+
 fn place_of(day: Weekday) -> usize {
     day.to_monday_zero_offset().unsigned_abs().into()
 }
@@ -37,14 +43,16 @@ fn place_of(day: Weekday) -> usize {
 impl Hours {
     pub const ALWAYS: Self = Self { start: Time::midnight(), end: Time::midnight(), days: [true; 7] };
 
+    pub fn every_day(start: Time, end: Time) -> Self {
+        Self { start, end, days: [true; 7] }
+    }
+
     /// These hours with the arguments `work_start`, `work_end` and `work_days`, where they are given.
     pub fn with(&self, start: Option<&str>, end: Option<&str>, days: &[String]) -> Result<Self> {
         let hour = |field, text: Option<&str>, default| match text {
             None => Ok(default),
             Some("24:00" | "24") => Ok(Time::midnight()),
-            Some(text) => time_of_day(text).ok_or_else(|| {
-                Error::field(field, format!("{} is not a time of day such as 09:00 or 5pm", quote(text)))
-            }),
+            Some(text) => clock_time(field, text),
         };
         let mut hours = Self {
             start: hour("work_start", start, self.start)?,

@@ -10,7 +10,7 @@ pub mod repeat;
 mod words;
 
 pub use edits::{Origin, Phrase, days_later, monday_of};
-pub use hours::{Hours, Stretch};
+pub use hours::{Hours, Stretch, clock_time};
 use jiff::{
     Timestamp, ToSpan, ZonedDateTime,
     civil::{Date, DateTime},
@@ -38,6 +38,10 @@ pub const LATEST: i64 = 253_370_678_400;
 
 pub fn now_millis() -> i64 {
     clock::now().as_millisecond()
+}
+
+pub fn now_seconds() -> i64 {
+    clock::now().as_second()
 }
 
 pub fn zone(name: &str) -> Result<TimeZone, String> {

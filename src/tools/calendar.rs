@@ -35,7 +35,7 @@ pub struct List {
     /// Default 50.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<usize>,
-    /// The `next_cursor` of the page before.
+    /// The last `next_cursor`.
     cursor: Option<String>,
 }
 

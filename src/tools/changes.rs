@@ -1,26 +1,34 @@
 //! Tools for the audit log.
 
+use futures_util::future::OptionFuture;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
     calendar::{Booked, EventRequest},
-    changes::{self, Actor, Preview, Status, TargetKind},
+    changes::{self, Actor, Filter, Preview, Status, TargetKind},
     error::{Error, Kind, Result},
     people::{self, ProfileRequest},
     registry::Context,
     tasks::Task,
-    time,
-    wiki::Saved,
+    text, time,
+    wiki::{self, Saved},
 };
 
 /// List who changed what and when, newest first, and whether it took effect.
 #[derive(Deserialize, JsonSchema)]
 pub struct List {
+    /// A change id: list the later ones, oldest first.
+    after: Option<i64>,
+    since: Option<String>,
+    actor: Option<String>,
+    /// `task`, `event` or `page`, or one, as `task:7`.
+    target: Option<String>,
     /// Default 20.
     #[schemars(range(min = 1, max = 200))]
     limit: Option<usize>,
-    /// The `next_cursor` of the page before.
+    /// The last `next_cursor`.
     cursor: Option<String>,
 }
 
@@ -43,16 +51,81 @@ struct Change {
     surface: String,
     tool: String,
     summary: String,
+    target: Option<Target>,
+    /// The names of the fields that an update changed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    fields: Vec<String>,
     /// `unknown` until the other system shows what became of it.
     status: Status,
     undoable: bool,
     undone_by: Option<i64>,
 }
 
+#[serde_with::skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+struct Target {
+    /// `task`, `event`, `page` or `profile`.
+    kind: String,
+    /// As its own tools take it: a number for a task, and text for the others.
+    id: Option<Value>,
+    /// All the tasks of a batch. `id` is the first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    ids: Vec<i64>,
+}
+
+impl Target {
+    fn of(change: &changes::Change) -> Option<Self> {
+        let (kind, key) = (change.kind()?, change.key());
+        let mut ids: Vec<i64> = vec![];
+        let id = match kind {
+            TargetKind::Task => {
+                ids = key.split(',').filter_map(|id| id.parse().ok()).collect();
+                ids.first().copied().map(Value::from)
+            }
+            TargetKind::Event => change.uid.clone().map(Value::from),
+            TargetKind::Page if wiki::is_unborn(key) => None,
+            TargetKind::Page | TargetKind::Profile => Some(key.into()),
+        };
+        Some(Self { kind: kind.to_string(), id, ids: if ids.len() > 1 { ids } else { vec![] } })
+    }
+}
+
+async fn target(cx: &Context, text: &str) -> Result<(TargetKind, Option<String>)> {
+    let (kind, id) = text.split_once(':').map_or((text, None), |(kind, id)| (kind, text::non_empty(id)));
+    let problem = |_| Error::field("target", "give `task`, `event`, `page` or `profile`, or one of them, as `task:7`");
+    match (kind.trim().to_lowercase().parse().map_err(problem)?, id) {
+        // The log knows a page by its id alone.
+        (TargetKind::Page, Some(reference)) if uuid::Uuid::try_parse(&reference).is_err() => {
+            Ok((TargetKind::Page, Some(cx.wiki()?.standing(&reference).await?.page_id)))
+        }
+        target => Ok(target),
+    }
+}
+
+/// A token is known by its exact name, and a person as everywhere else.
+async fn actor(cx: &Context, name: &str) -> Result<String> {
+    if cx.history().knows_service(name).await? {
+        return Ok(name.to_owned());
+    }
+    if name.trim().eq_ignore_ascii_case("me") {
+        return Ok(cx.actor.name.clone());
+    }
+    Ok(people::caller_name(&cx.directory().await?.named_or_former("actor", name, &cx.viewer)?.email))
+}
+
 pub async fn list(cx: Context, args: List) -> Result<Changes> {
-    let before = args.cursor.map(|cursor| cursor.parse().map_err(|_| Error::cursor())).transpose()?;
-    let listing = cx.history().list(before, args.limit.unwrap_or(20)).await?;
+    let last = args.cursor.map(|cursor| cursor.parse().map_err(|_| Error::cursor())).transpose()?;
+    let since = args.since.map(|text| super::past("since", &text, &cx)).transpose()?;
+    let filter = Filter {
+        after: args.after,
+        since: since.map(|when| when.start(&cx.zone) * 1000),
+        actor: OptionFuture::from(args.actor.as_deref().map(|name| actor(&cx, name))).await.transpose()?,
+        target: OptionFuture::from(args.target.as_deref().map(|text| target(&cx, text))).await.transpose()?,
+    };
+    let listing = cx.history().list(&filter, last, args.limit.unwrap_or(20)).await?;
     let show = |change: changes::Change| Change {
+        target: Target::of(&change),
+        fields: change.fields(),
         change_id: change.id,
         at: time::recorded(change.made_at, &cx.zone),
         undoable: change.check_undoable().is_ok(),

@@ -4,6 +4,7 @@ mod calendar;
 mod changes;
 mod day;
 mod event_writes;
+mod inbox;
 mod people;
 mod task_writes;
 mod tasks;
@@ -12,6 +13,7 @@ mod wiki_around;
 
 use std::sync::{Arc, LazyLock};
 
+pub use inbox::Routine;
 pub use people::Person;
 
 use crate::registry::{
@@ -21,7 +23,7 @@ use crate::registry::{
     Tool,
     Trait::{
         Creates, EditsPage, Embeds, GivesImage, LinksEvent, MaySendMail, ReadsEvents, ReadsNothing, ReadsPage,
-        SearchesWiki, YieldsName,
+        Schedules, SearchesWiki, YieldsName,
     },
 };
 use crate::{
@@ -65,6 +67,11 @@ pub static CATALOG: LazyLock<Vec<Arc<Tool>>> = LazyLock::new(|| [
     Tool::write("update_me", Write, Personal, "PATCH /me", people::update, people::preview_update),
     Tool::read("list_changes", Core, "GET /changes", changes::list),
     Tool::write("undo", Destructive, Core, "POST /undo", changes::undo, changes::preview_undo),
+
+    Tool::read("list_inbox", Core, "GET /me/inbox", inbox::list),
+    Tool::read("list_routines", Core, "GET /me/routines", inbox::routines),
+    Tool::write("set_routine", Write, Core, "PUT /me/routines/{name}", inbox::set_routine, inbox::preview_routine)
+        .that(Schedules),
 
     Tool::read("docmost_search", Wiki, "GET /search/pages", wiki::search).that(SearchesWiki).that(Embeds),
     Tool::read("docmost_get_page", Wiki, "GET /pages/{page_id}", wiki::get).that(ReadsPage),

@@ -7,7 +7,7 @@ use crate::{
     calendar::Absence,
     changes::Preview,
     error::Result,
-    people::{self, ProfileEdit, ProfileRequest},
+    people::{self, MeetingReminders, ProfileEdit, ProfileRequest},
     registry::Context,
     text, time,
 };
@@ -32,16 +32,21 @@ pub struct Person {
     away: Vec<Absence>,
     /// True for the caller.
     me: Option<bool>,
-    /// These two are shown to the caller alone.
+    /// These and the rest are shown to the caller alone.
     built_in_only: Option<bool>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     away_words: Vec<String>,
+    meeting_reminders: Option<MeetingReminders>,
+    reminder_minutes: Option<u16>,
 }
 
 impl Person {
     pub fn new(person: &people::Person, is_caller: bool) -> Self {
         let [work_start, work_end] = person.profile.hours.edges();
+        let reminded = Some(&person.profile).filter(|it| is_caller && it.meeting_reminders != MeetingReminders::Off);
         Self {
+            meeting_reminders: reminded.map(|profile| profile.meeting_reminders),
+            reminder_minutes: reminded.map(|profile| profile.reminder_minutes),
             email: person.email.clone(),
             name: person.profile.name.clone(),
             timezone: time::zone_name(&person.zone).to_owned(),
@@ -116,11 +121,27 @@ pub struct Update {
     built_in_only: Option<bool>,
     /// Words such as OOO that make an all-day event an absence. The whole list.
     away_words: Option<Vec<String>>,
+    /// `alarms`: by events' own alarms. `all`: else `reminder_minutes` before.
+    meeting_reminders: Option<MeetingReminders>,
+    #[schemars(range(max = 1440))]
+    reminder_minutes: Option<u16>,
 }
 
 impl From<Update> for ProfileEdit {
-    fn from(Update { name, timezone, work_start, work_end, work_days, built_in_only, away_words }: Update) -> Self {
-        Self { name, timezone, work_start, work_end, work_days, built_in_only, away_words }
+    fn from(args: Update) -> Self {
+        let Update { name, timezone, work_start, work_end, work_days, built_in_only, away_words, .. } = args;
+        let Update { meeting_reminders, reminder_minutes, .. } = args;
+        Self {
+            name,
+            timezone,
+            work_start,
+            work_end,
+            work_days,
+            built_in_only,
+            away_words,
+            meeting_reminders,
+            reminder_minutes,
+        }
     }
 }
 

@@ -21,6 +21,8 @@ struct Fields {
     priority: Option<Priority>,
     /// A date, RFC 3339, or a phrase such as `next friday` or `tomorrow 9am`.
     due: Option<String>,
+    /// When to remind its assignee, else its creator: a time, or such as `1 hour before`.
+    remind_at: Option<String>,
     /// A label that groups tasks, such as `Hiring`.
     #[schemars(length(max = 100))]
     area: Option<String>,
@@ -72,7 +74,7 @@ impl Checked {
         Ok(task)
     }
 
-    /// With `pins_due`, the call has one `due`, which is fixed at what it means now.
+    /// With `pins_due`, the call has one `due` and one `remind_at`, which are fixed at what they mean now.
     async fn preview(self, cx: &Context, pins_due: bool) -> Result<Preview> {
         let due = match self.requests.first().filter(|_| pins_due) {
             Some(TaskRequest::Create(Edit { due: Some(text), .. })) => {
@@ -83,7 +85,18 @@ impl Checked {
             }
             _ => None,
         };
+        // A habit that is also marked as done shows the reminder of its next turn, which is not the one that was named.
+        let sets_a_reminder = matches!(
+            self.requests.first(),
+            Some(TaskRequest::Create(edit) | TaskRequest::Update(_, edit))
+                if edit.remind_at.is_some() && edit.status != Some(Status::Done)
+        );
         let (mut preview, mut tasks) = cx.tasks.preview(&cx.actor, self.requests).await?;
+        if let Some(at) = tasks.first().and_then(|task| task.remind_at.clone()).filter(|_| pins_due && sets_a_reminder)
+            && tasks.iter().all(|task| task.remind_at.as_ref() == Some(&at))
+        {
+            preview = preview.pin("remind_at", at);
+        }
         cx.warn_of_absences(&mut tasks).await?;
         preview.warnings.extend(tasks.into_iter().flat_map(|task| task.warnings).chain(self.warnings));
         Ok(due.into_iter().fold(preview, |preview, due| preview.pin("due", due)))
@@ -120,10 +133,10 @@ async fn event_title(cx: &Context, uid: &str) -> Result<String> {
 
 impl Fields {
     async fn check(self, cx: &Context, warnings: &mut Vec<String>) -> Result<Edit> {
-        let Self { description, priority, due, area, repeat, private, .. } = self;
+        let Self { description, priority, due, remind_at, area, repeat, private, .. } = self;
         // It is read again when the task is at hand. An error here can still say which item of a list has it.
         due.as_ref().map(|text| When::parse("due", text, &cx.zone)).transpose()?;
-        let mut edit = Edit { description, priority, due, area, repeat, private, ..Edit::default() };
+        let mut edit = Edit { description, priority, due, remind_at, area, repeat, private, ..Edit::default() };
         if let Some(uid) = self.event_uid {
             let title = event_title(cx, &uid).await?;
             edit.event = Some((uid, title));
@@ -171,7 +184,7 @@ pub struct CreateMany {
     tasks: Vec<Create>,
 }
 
-/// A model has read what the fields mean in the tool for one task, and pays for every byte.
+/// A model has read what the fields mean in `create_task`, and pays for every byte.
 fn without_descriptions(schema: &mut schemars::Schema) {
     let mut strip =
         schemars::transform::RecursiveTransform(|inner: &mut schemars::Schema| _ = inner.remove("description"));
@@ -207,7 +220,6 @@ struct Changes {
     status: Option<Status>,
     #[serde(flatten)]
     fields: Fields,
-    /// Fields to empty.
     #[serde(default)]
     clear: Vec<Field>,
 }
@@ -224,9 +236,10 @@ impl Changes {
     }
 }
 
-/// Change the given fields of a task. A time alone keeps the due day, and a day in words the time. Marking a habit
-/// `done` logs today and moves `due` on.
+/// Change a task's fields, which are as in `create_task`; `clear` empties some. A time alone keeps the due day, and a day
+/// in words the time. Marking a habit `done` logs today and moves `due` on.
 #[derive(Deserialize, JsonSchema)]
+#[schemars(transform = without_descriptions)]
 pub struct Update {
     id: i64,
     #[serde(flatten)]

@@ -46,7 +46,7 @@ pub struct List {
     /// Default 50.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<usize>,
-    /// The `next_cursor` of the page before.
+    /// The last `next_cursor`.
     cursor: Option<String>,
 }
 
@@ -161,7 +161,7 @@ pub async fn areas(cx: Context, _: ListAreas) -> Result<Areas> {
 /// List the open habits with their streaks.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListHabits {
-    /// The `next_cursor` of the page before.
+    /// The last `next_cursor`.
     cursor: Option<String>,
 }
 

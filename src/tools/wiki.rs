@@ -56,7 +56,7 @@ pub struct Get {
     page_id: String,
     /// Only the part under this heading.
     section: Option<String>,
-    /// The `next_cursor` of the part before.
+    /// The last `next_cursor`.
     cursor: Option<String>,
 }
 
@@ -67,7 +67,7 @@ pub async fn get(cx: Context, args: Get) -> Result<PageText> {
 /// List the wiki's spaces.
 #[derive(Deserialize, JsonSchema)]
 pub struct Spaces {
-    /// The `next_cursor` of the page before.
+    /// The last `next_cursor`.
     cursor: Option<String>,
 }
 
@@ -81,7 +81,7 @@ pub struct Pages {
     /// Its id, slug or name. Default: the default space.
     space_id: Option<String>,
     parent_page_id: Option<String>,
-    /// The `next_cursor` of the page before.
+    /// The last `next_cursor`.
     cursor: Option<String>,
 }
 

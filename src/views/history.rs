@@ -4,7 +4,8 @@ use std::{collections::HashMap, time::Duration};
 
 use super::Views;
 use crate::{
-    changes::{self, Actor, Change, Circle, Preview, TargetKind},
+    access::{OWNER, tokens},
+    changes::{self, Actor, Change, Circle, Filter, Preview, TargetKind},
     error::{Kind, Result},
     people, wiki,
 };
@@ -24,7 +25,7 @@ pub struct History<'a>(pub(super) &'a Views);
 
 pub struct Listing {
     pub changes: Vec<Change>,
-    /// The id to go on below.
+    /// The id to go on from.
     pub next: Option<i64>,
     pub warnings: Vec<String>,
 }
@@ -107,27 +108,27 @@ impl History<'_> {
         Ok(())
     }
 
-    /// Newest first, from below the id `before`.
-    pub async fn list(&self, mut before: Option<i64>, limit: usize) -> Result<Listing> {
+    /// From beyond the id `last`.
+    pub async fn list(&self, filter: &Filter, mut last: Option<i64>, limit: usize) -> Result<Listing> {
         self.settle_own().await?;
         let (mut listing, mut verdicts) =
             (Listing { changes: vec![], next: None, warnings: vec![] }, Verdicts::default());
         let batch = (limit + 1).max(100);
         'scan: for _ in 0..MOST_SCANNED.div_ceil(batch) {
-            let found = changes::list(&self.0.services.db, before, batch).await?;
-            before = found.get(batch - 1).map(|last| last.id);
-            listing.next = before;
+            let found = filter.list(&self.0.services.db, last, batch).await?;
+            last = found.get(batch - 1).map(|last| last.id);
+            listing.next = last;
             for change in found {
                 if !self.may_see(&change, &mut verdicts).await? {
                     continue;
                 }
                 if listing.changes.len() == limit {
-                    listing.next = Some(change.id + 1);
+                    listing.next = Some(if filter.after.is_some() { change.id - 1 } else { change.id + 1 });
                     break 'scan;
                 }
                 listing.changes.push(change);
             }
-            if before.is_none() {
+            if last.is_none() {
                 break;
             }
         }
@@ -135,6 +136,12 @@ impl History<'_> {
             "DocMost cannot be asked which pages you may see, so other people's changes to pages are left out";
         listing.warnings.extend(verdicts.has_failed.then(|| warning.to_owned()));
         Ok(listing)
+    }
+
+    /// Whether a service goes by this name in the log, or could.
+    pub async fn knows_service(&self, name: &str) -> Result<bool> {
+        let tokens = tokens::list(&self.0.services.db).await?;
+        Ok(name == OWNER || tokens.iter().any(|token| token.person.is_none() && token.name == name))
     }
 
     async fn visible(&self, id: i64) -> Result<Change> {

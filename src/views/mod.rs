@@ -5,12 +5,18 @@
 
 mod audience;
 mod history;
+mod inbox;
+mod routines;
+mod wording;
 
 use std::sync::Arc;
 
 pub use audience::{Audience, Origin};
 pub use history::History;
+pub use inbox::{Inbox, Shown};
 use jiff::tz::TimeZone;
+pub use routines::Routines;
+pub use wording::Entry;
 
 use crate::{
     calendar::{Absence, CalendarView},
@@ -21,7 +27,7 @@ use crate::{
     people::{Directory, Person, ProfileRequest, Viewer},
     services::Services,
     tasks::{Task, Tasks},
-    time::{self, Stretch, When, Window},
+    time::{self, Stretch, When},
     wiki::Wiki,
 };
 
@@ -97,6 +103,19 @@ impl Views {
         History(self)
     }
 
+    pub fn inbox(&self) -> Inbox<'_> {
+        Inbox::new(self)
+    }
+
+    pub fn routines(&self) -> Routines<'_> {
+        Routines(self)
+    }
+
+    /// Under which name the caller's inbox, channels and routines are stored.
+    pub fn recipient(&self) -> &str {
+        crate::inbox::recipient(&self.caller_name)
+    }
+
     /// Names, zones and working hours are open to every caller.
     pub async fn directory(&self) -> Result<Arc<Directory>> {
         self.services.directory().await
@@ -126,11 +145,7 @@ impl Views {
             };
             let time = match due {
                 When::At(instant) => (instant, instant + 1),
-                When::Day(_) => {
-                    let day = Window::days(due, 1, &person.zone);
-                    // Somebody who is out for a part of the day can still do it.
-                    person.profile.hours.shifts(&day).first().copied().unwrap_or((day.from, day.to))
-                }
+                When::Day(day) => person.working_time(day),
             };
             let absences = self.absences(std::slice::from_ref(person), time).await?;
             if let Some(absence) = absences.iter().flatten().find(|absence| absence.covers(time)) {

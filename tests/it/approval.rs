@@ -83,6 +83,7 @@ async fn every_write_has_a_preview_that_changes_nothing() {
         ("update_tasks", json!({ "ids": [1], "priority": "high" }), "+priority: high"),
         ("delete_task", json!({ "id": 1 }), "-title: Old"),
         ("undo", json!({}), "undoing change 2"),
+        ("set_routine", json!({ "name": "Morning" }), "+at: 08:00"),
         ("docmost_create_page", json!({ "title": "New", "content": "Text" }), "+Text"),
         ("docmost_update_page", edit, "-We ship on Monday\\n+We ship on Friday"),
         ("docmost_delete_page", json!({ "page_id": id }), "to the trash"),
@@ -90,8 +91,9 @@ async fn every_write_has_a_preview_that_changes_nothing() {
         ("docmost_add_comment", json!({ "page_id": id, "content": "Why?" }), "+Why?"),
     ];
     let state = async || {
-        let texts = [daemon.get("/tasks.json").await, daemon.get("/changes").await, daemon.get("/events").await];
-        (texts.map(|reply| reply.text), wiki.state().pages.clone())
+        let paths = ["/tasks.json", "/changes", "/events", "/me/routines"];
+        let replies = futures_util::future::join_all(paths.map(|path| daemon.get(path))).await;
+        (Vec::from_iter(replies.into_iter().map(|reply| reply.text)), wiki.state().pages.clone())
     };
     let before = state().await;
     for tool in daemon.mcp("tools/list", json!({})).await["result"]["tools"].as_array().unwrap() {

@@ -12,7 +12,7 @@ use crate::{
     support::{
         Api, Reply,
         caldav::{StandIn, object},
-        client, eventually, has,
+        client, eventually, free_addresses, has,
         model::{Model, Provider, call, text},
         person::form,
         real_caldav::Real,
@@ -393,8 +393,7 @@ async fn a_wrong_mail_setting_is_explained_without_its_password() {
 #[tokio::test]
 #[ignore = "needs Mailpit, Radicale and recurring-ical-events"]
 async fn three_colleagues_and_an_outside_guest_end_with_the_same_occurrences() {
-    let ports = [(); 2].map(|()| std::net::TcpListener::bind("127.0.0.1:0").unwrap());
-    let [web, smtp] = ports.map(|listener| listener.local_addr().unwrap().to_string());
+    let [web, smtp] = free_addresses();
     let mut mailpit = tokio::process::Command::new("mailpit");
     mailpit.args(["-l", &web, "-s", &smtp, "--disable-version-check", "--smtp-disable-rdns"]);
     let _mailpit = mailpit

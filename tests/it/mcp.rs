@@ -64,7 +64,10 @@ async fn every_revision_is_served_without_a_session() {
 #[tokio::test]
 async fn schemas_are_plain_and_the_list_is_small() {
     let home = Docmost::stand_in().await.home().await.with_events(&[]);
-    let mut tools = home.serve().await.mcp("tools/list", json!({})).await["result"]["tools"].take();
+    let daemon = home.serve().await;
+    // A person is offered the most.
+    let person = home.person(&daemon, "ada@example.org", &[]).await;
+    let mut tools = person.mcp("tools/list", json!({})).await["result"]["tools"].take();
     assert!(each(&tools, "name").len() >= 28);
     for tool in tools.as_array_mut().unwrap() {
         assert_eq!(tool.as_object_mut().unwrap().remove("outputSchema").unwrap()["type"], "object");

@@ -46,6 +46,7 @@ async fn writes_say_what_changed_and_whose_it_is() {
         [
             "task created 1 [person:ada] []",
             "task updated 1 [person:ada,person:bo] [priority,assignee]",
+            "inbox created person:bo [person:bo] []",
             "task deleted 1 [person:ada,person:bo] []",
             "profile updated ada [person:ada] [timezone]",
         ]

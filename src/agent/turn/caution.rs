@@ -120,6 +120,10 @@ impl Turn {
             }
             reasons.extend((watches_mail && preview.sends_mail).then(|| "It sends mail.".to_owned()));
         }
+        if tool.has(Trait::Schedules) {
+            reasons
+                .push("A routine runs while nobody is watching, so setting one always waits for approval.".to_owned());
+        }
         if reasons.is_empty() && asks_as_usual && tool.effect == Effect::Destructive {
             reasons.push("Edits, deletions and undos always wait for approval.".to_owned());
         }

@@ -35,7 +35,10 @@ use crate::{
 /// How often the model may try again at an answer that fits `output_schema`.
 const MOST_CORRECTIONS: usize = 2;
 
-fn is_whole_answer(stop_reason: &str) -> bool {
+const UNATTENDED: &str = "[This is a routine that the user set up earlier, and its time has come. Do it now. Nobody is \
+                          there to answer a question, and your answer is sent to the user as a message.]";
+
+pub fn is_whole_answer(stop_reason: &str) -> bool {
     matches!(stop_reason, "end_turn" | "stop_sequence" | "tool_use")
 }
 
@@ -173,6 +176,7 @@ impl Turn {
             let read_only = self.caller.scope == Scope::Read;
             let (today, terms) = (Some(self.stamp().1), self.request.terms.clone());
             self.log.entries.push(LogEntry::User { text, read_only, today, terms });
+            self.log.entries.extend(self.request.routine.is_some().then(|| LogEntry::Note(UNATTENDED.to_owned())));
             self.log.entries.extend(self.schema.as_ref().map(|schema| LogEntry::Note(schema.instruction())));
         }
         self.save().await
@@ -246,6 +250,7 @@ impl Turn {
         let (limits, tools) = (agent.settings(), self.describe_tools().await?);
         let (mut text, mut approved) = (String::new(), std::mem::take(&mut self.approved));
         let (mut step, mut corrections) = (0, 0);
+        let budget = if self.request.routine.is_some() { limits.max_routine_tokens } else { limits.max_turn_tokens };
         loop {
             if let Some(approval) = self.run_calls(&std::mem::take(&mut approved)).await? {
                 self.log.entries.push(LogEntry::Paused(approval));
@@ -253,7 +258,7 @@ impl Turn {
             }
             self.renew_stamp(step == 0);
             let spent: u64 = self.usage.parts().into_iter().map(|(_, count)| *count).sum();
-            let caps = [(step >= limits.max_steps, "max_steps"), (spent >= limits.max_turn_tokens, "max_turn_tokens")];
+            let caps = [(step >= limits.max_steps, "max_steps"), (spent >= budget, "max_turn_tokens")];
             if let Some((_, cap)) = caps.into_iter().find(|(is_reached, _)| *is_reached) {
                 return Ok((text, cap.to_owned()));
             }

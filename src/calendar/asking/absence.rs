@@ -65,7 +65,7 @@ impl Absence {
         self.stretch.0 <= start && end <= self.stretch.1
     }
 
-    fn overlaps(&self, (start, end): Stretch) -> bool {
+    pub fn overlaps(&self, (start, end): Stretch) -> bool {
         self.stretch.0 < end && start < self.stretch.1
     }
 }

@@ -1,6 +1,7 @@
 //! The questions that calendars answer: what is on, where an event is, and when people are free.
 
 mod absence;
+mod alarms;
 mod clashes;
 mod colleague;
 mod conflicts;

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     calendar::{CalendarView, Feed, meetings::Reply},
-    changes::{Actor, Change, NewChange, TargetKind},
+    changes::{Actor, Change},
     error::{Error, Kind, Result},
     ical::{Answers, write::Object},
     text::quote,
@@ -60,7 +60,7 @@ impl CalendarView {
         let copy =
             self.open_copy(feed, record.steps.first().and_then(|step| step.after.as_ref()), &self.viewer.zone)?;
         let guest = self.as_guest(&copy.series.uid).await?.ok_or_else(|| Error::internal("a copy has no guest"))?;
-        let entry = NewChange::undoable(summary, TargetKind::Event.with_key(feed.id), record)?;
+        let entry = record.entry(summary, feed)?.changing(["response"]);
         let answers = Answers::stated_in(&copy.series, self.owner());
         let reply = Reply { guest: guest.id, times: copy.times(), answers, logged: Some((actor, entry)) };
         self.store.pass_on_with(guest.meeting, Some(reply)).await

@@ -151,7 +151,7 @@ impl CalendarStore {
         summary: String,
         mut record: Record,
     ) -> Result<(i64, Record)> {
-        let entry = NewChange::undoable(summary, lock.target.clone(), &record)?;
+        let entry = record.entry(summary, feed)?;
         let server = &Server { store: self, feed };
         let calendar = server.open().await.map_err(|error| Error { may_have_happened: false, ..error })?;
         if feed.is_built_in() {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     calendar::{Feed, meetings::Invitation},
-    changes::Inverse,
+    changes::{Inverse, NewChange, TargetKind},
     db::Query,
     error::{Error, Result},
     ical::write::{self, Setting, invitations},
@@ -147,6 +147,19 @@ impl ObjectWrite {
 }
 
 impl Record {
+    /// How the log has it.
+    pub fn entry(&self, summary: String, feed: &Feed) -> Result<NewChange> {
+        let setting = Setting { feed_zone: feed.settings.timezone.clone(), ..Setting::nobodys() };
+        let series = |body: Option<&String>| Some(write::Object::open(body?, &setting).ok()??.series);
+        // The last step is to the event that the caller named. A series that is divided has its new part before it.
+        let named = self.steps.last();
+        let before = series(named.and_then(|step| step.before.as_ref()));
+        let after = series(named.and_then(|step| step.after.as_ref()));
+        let fields = before.as_ref().zip(after.as_ref()).map(|(before, after)| after.fields_changed_since(before));
+        let entry = NewChange::undoable(summary, TargetKind::Event.with_key(feed.id), self)?;
+        Ok(entry.of_event(after.or(before).map(|series| series.uid)).changing(fields.unwrap_or_default()))
+    }
+
     /// Its events before and after, for a diff.
     pub fn texts(&self) -> [String; 2] {
         let (mut before, mut after) = (String::new(), String::new());
@@ -163,8 +176,12 @@ impl Record {
 
     /// What is stored here when it has taken effect.
     pub fn consequences(&self) -> Result<Vec<Query>> {
-        let statements = self.invitations().map(Invitation::statements).collect::<Result<Vec<_>>>()?;
-        Ok(statements.into_iter().flatten().collect())
+        let (mut statements, is_divided) = (vec![], self.steps.len() > 1);
+        for invitation in self.invitations() {
+            statements.extend(invitation.statements()?);
+            statements.push(invitation.noting_its_editor(is_divided)?);
+        }
+        Ok(statements)
     }
 
     /// Everybody whom the change concerns, other than the calendar's owner.

@@ -22,7 +22,7 @@ use crate::{
 
 /// Raise this whenever the same feed would be read or stored differently. Every stored feed is then due at once,
 /// is downloaded even if it has not changed, and has all its rows written again.
-pub const READING_RULES: u32 = 5;
+pub const READING_RULES: u32 = 6;
 
 /// The owner of the built-in calendar that all services share.
 pub const SERVICES: &str = "";

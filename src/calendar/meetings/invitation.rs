@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     guest::{Guest, Standing},
-    meeting::{Edition, Meeting},
+    meeting::{Edition, LastEdit, Meeting},
     passing,
 };
 use crate::{
@@ -23,6 +23,9 @@ pub struct Invitation {
     host: String,
     pub uid: String,
     organizer: String,
+    /// The email of whoever writes, which in a team's calendar need not be its organizer. It is empty for a service.
+    #[serde(default)]
+    editor: Option<String>,
     feed: i64,
     has_our_uid: bool,
     /// For the later part of a divided series, the series that its guests have answered.
@@ -39,6 +42,7 @@ impl Invitation {
             host: Meeting::host_of(feed).to_owned(),
             uid: uid.to_owned(),
             organizer: organizer.to_owned(),
+            editor: Some(organizer.to_owned()),
             feed: feed.id,
             has_our_uid,
             edition: None,
@@ -68,6 +72,14 @@ impl Invitation {
             let standing = Standing { version: Some(0), answers: standing.answers, ..Standing::default() };
             self.guests.push((email, standing));
         }
+    }
+
+    /// The statement that tells the next pass whose act it is passing on.
+    pub fn noting_its_editor(&self, is_divided: bool) -> Result<Query> {
+        let edit = LastEdit { by: self.editor.clone().unwrap_or_else(|| self.organizer.clone()), is_divided };
+        Ok(sql("UPDATE meetings SET last_edit = $2 WHERE id = $1")
+            .bind(self.meeting)
+            .bind(serde_json::to_string(&edit)?))
     }
 
     /// They are safe to repeat.

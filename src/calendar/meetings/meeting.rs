@@ -33,6 +33,16 @@ pub struct Meeting {
     pub edition: Option<Edition>,
     ended_at: Option<i64>,
     has_lost_organizer: i64,
+    last_edit: Option<String>,
+}
+
+/// A write to a meeting that has not been passed on yet. Its JSON is stored.
+#[derive(Serialize, Deserialize)]
+pub struct LastEdit {
+    /// An email. It is empty for a service.
+    pub by: String,
+    /// Whether the dates that the meeting loses go on in another part of its series.
+    pub is_divided: bool,
 }
 
 /// The organizer's object, with all that is needed to read it when her calendar is gone. Its JSON is stored.
@@ -83,10 +93,25 @@ impl Meeting {
     }
 
     pub(super) async fn store(&self, tx: &mut Tx) -> Result<()> {
-        let update =
-            "UPDATE meetings SET feed = $2, has_lost_organizer = $3, ended_at = $4, edition = $5 WHERE id = $1";
+        let update = "UPDATE meetings SET feed = $2, has_lost_organizer = $3, ended_at = $4, edition = $5,
+                      last_edit = NULLIF(last_edit, $6) WHERE id = $1";
         let update = sql(update).bind_all([self.id, self.feed, self.has_lost_organizer]).bind(self.ended_at);
-        update.bind(&self.edition.as_ref().map(serde_json::to_string).transpose()?).run(tx).await.map(drop)
+        update
+            .bind(&self.edition.as_ref().map(serde_json::to_string).transpose()?)
+            .bind(&self.last_edit)
+            .run(tx)
+            .await
+            .map(drop)
+    }
+
+    pub(super) fn has_an_untold_edit(&self) -> bool {
+        self.last_edit.is_some()
+    }
+
+    /// A change that did not come through Almanac is taken for its organizer's.
+    pub(super) fn last_edit(&self) -> LastEdit {
+        let stored = self.last_edit.as_ref().and_then(|json| serde_json::from_str(json).ok());
+        stored.unwrap_or_else(|| LastEdit { by: self.organizer().to_owned(), is_divided: false })
     }
 
     /// The email of the person whose meeting it is. It is empty for a service's.

@@ -13,6 +13,7 @@ mod meeting;
 mod passing;
 mod showing;
 mod splits;
+mod telling;
 mod twins;
 
 pub use guest::{Guest, Reached};
@@ -20,3 +21,4 @@ pub use invitation::Invitation;
 pub use links::{GuestLinks, Opened};
 pub use meeting::Meeting;
 pub use passing::{Reply, job};
+pub use telling::Date;

@@ -15,6 +15,7 @@ use crate::{
     db::{Lease, Topic, Tx, sql},
     error::{Kind, Result},
     ical::{Answer, Answers, NewTimes, write::Object},
+    inbox::{self, NewItem},
     jobs::{EVERYBODY, Job, JobKind, MAIL, Party},
     news::{self, News, Thing, Verb},
     people::{self, Directory},
@@ -42,15 +43,15 @@ pub struct Reply<'a> {
 }
 
 /// A meeting as it was last passed on and as it is now, with who there is.
-struct Pass {
-    was: Meeting,
-    is: Meeting,
-    earlier: Option<Object>,
-    object: Option<Object>,
+pub(super) struct Pass {
+    pub was: Meeting,
+    pub is: Meeting,
+    pub earlier: Option<Object>,
+    pub object: Option<Object>,
     /// To the part that the organizer's own app has just cut off.
-    other_part: Option<Invitation>,
+    pub other_part: Option<Invitation>,
     roster: Arc<Roster>,
-    people: Arc<Directory>,
+    pub people: Arc<Directory>,
 }
 
 /// What changes for one guest.
@@ -156,12 +157,13 @@ impl CalendarStore {
                 updates.push(self.plan_for(&pass, lease, guest, own_reply).await?);
             }
         }
+        let items = pass.items(updates.iter().map(|update| (&update.was, &update.is)))?;
         updates.retain(|update| update.was != update.is || matches!(update.calendar, Some((_, Some(_)))));
         let logged = reply.and_then(|reply| reply.logged);
-        if updates.is_empty() && pass.was == pass.is && logged.is_none() {
+        if updates.is_empty() && pass.was == pass.is && logged.is_none() && !pass.was.has_an_untold_edit() {
             return Ok(None);
         }
-        let change_id = self.store_pass(&pass, lease, updates, logged).await?;
+        let change_id = self.store_pass(&pass, lease, updates, items, logged).await?;
         if let Some(Invitation { meeting, .. }) = pass.other_part
             && let Err(error) = Box::pin(self.pass_on_under(lease, meeting, None)).await
         {
@@ -243,6 +245,7 @@ impl CalendarStore {
         pass: &Pass,
         lease: &Lease,
         mut updates: Vec<Update>,
+        items: Vec<NewItem>,
         logged: Option<(&Actor, NewChange)>,
     ) -> Result<Option<i64>> {
         let mut tx = self.db.write("meetings").await?;
@@ -278,6 +281,7 @@ impl CalendarStore {
             Some((actor, entry)) => Some(actor.record(&mut tx, entry.with_news(news)).await?),
             None => news::publish(&mut tx, news).await.map(|()| None)?,
         };
+        inbox::post(&mut tx, items).await?;
         if has_new_calendars {
             tx.touch(Topic::Access).await?;
         }

@@ -14,8 +14,9 @@ use crate::{
     changes::{self, TargetKind},
     db::{Lease, Topic, sql},
     error::{Error, Kind, Result},
-    jobs::{self, JobKind},
-    net, news,
+    inbox::{self, Matter, NewItem},
+    jobs::{self, JobKind, LASTING_FAILURES, Pool},
+    net, news, people,
     sources::fetch,
     time::{DAY, now_millis},
 };
@@ -31,6 +32,11 @@ impl Urge {
     pub fn at_start(feed: &Feed) -> Self {
         if !feed.is_kept_here() && fetch::is_file(&feed.settings) { Self::Now } else { Self::IfDue }
     }
+}
+
+/// The cause of the item which says that a feed fails. The calendars in an account share one.
+fn trouble_with(account_id: i64) -> String {
+    format!("calendar {account_id}")
 }
 
 impl CalendarView {
@@ -64,7 +70,7 @@ impl CalendarStore {
 
     /// A refresh that somebody asks for counts towards the same shares as the jobs do.
     async fn refresh_in_turn(&self, feed: &Arc<Feed>, urge: Urge) -> Result<()> {
-        let _turn = self.jobs.shares.turn(&feed.party()).await;
+        let _turn = self.jobs.shares.turn(Pool::Upkeep, &feed.party()).await;
         self.refresh_one(feed, urge).await.map(drop)
     }
 
@@ -148,6 +154,9 @@ impl CalendarStore {
             let news = staged.apply(&mut tx).await?;
             news::publish(&mut tx, news).await?;
         }
+        if state.failures > 0 {
+            inbox::withdraw(&mut tx, &trouble_with(feed.account_id())).await?;
+        }
         tx.touch(Topic::Feeds).await?;
         lease.commit(tx).await?;
         tracing::info!(feed = feed.log_name(), changed, millis = now_millis() - began, "feed refreshed");
@@ -173,6 +182,12 @@ impl CalendarStore {
         // One whose key is lost keeps its job's own time, at which that looks for the key.
         if !feed.is_locked() {
             feed.refresh_job(next_at).queue(&mut tx).await?;
+        }
+        if failures + 1 == LASTING_FAILURES {
+            let owner = feed.settings.owner.as_deref().map_or(inbox::SERVICES.to_owned(), people::caller_name);
+            let summary = format!("The calendar “{}” cannot be read, so it may be out of date: {error}", feed.name());
+            let item = NewItem::new(&owner, Matter::problem(summary, "me/calendars"));
+            inbox::post(&mut tx, vec![item.because(trouble_with(feed.account_id()))]).await?;
         }
         tx.touch(Topic::Feeds).await?;
         lease.commit(tx).await
@@ -229,6 +244,7 @@ impl CalendarStore {
         for rows in ["objects WHERE feed", "feeds WHERE id"] {
             sql(format!("DELETE FROM {rows} = $1")).bind(id).run(&mut tx).await?;
         }
+        inbox::withdraw(&mut tx, &trouble_with(id)).await?;
         if sql("DELETE FROM collections WHERE account = $1").bind(id).run(&mut tx).await? > 0 {
             tx.touch(Topic::Access).await?;
         }

@@ -51,6 +51,7 @@ pub fn details(event: &Component<'_>) -> Details {
         away,
         organizer_left: is_meeting && says(ORGANIZER_LEFT, "TRUE"),
         modified: is_meeting.then(modified).flatten(),
+        alarms: vec![],
     }
 }
 

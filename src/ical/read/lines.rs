@@ -231,7 +231,7 @@ pub fn components<'a>(
                 return Err(format!("line {line}: components nest more than {MAX_DEPTH} deep"));
             }
             let kept = wanted.contains(&name.as_str())
-                || open.last().is_some_and(|(parent, kept)| *kept && parent.name == "VTIMEZONE");
+                || open.last().is_some_and(|(parent, kept)| *kept && (parent.name == "VTIMEZONE" || name == "VALARM"));
             let properties = Vec::with_capacity(if kept { USUAL_PROPERTIES } else { 0 });
             let component = Component { name, line, properties, children: vec![], closed: false, garbled_line: None };
             open.push((component, kept));

@@ -1,5 +1,6 @@
 //! Reads iCalendar (RFC 5545).
 
+mod alarms;
 pub(super) mod details;
 mod free_busy;
 pub(super) mod header;
@@ -153,6 +154,7 @@ impl Reader<'_> {
                 }
             }
         }
+        entry.details.alarms = alarms::of(event, &entry);
         for (what, value) in unreadable {
             let line = format!("{}: its {what} {} cannot be read and is ignored", name_of(event), quote(value));
             // Without an EXDATE we see too much. Without an end or an RDATE we see too little, which must be said.

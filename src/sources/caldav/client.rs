@@ -87,7 +87,7 @@ impl Client {
             )));
         }
         match &self.confined_to {
-            Some(allowed) => address::personal_client(url, allowed).await,
+            Some(allowed) => address::personal_client(url, allowed, "calendar.private_networks").await,
             None if url.host() != self.home.host() => address::confined_client(url, &[]).await,
             None => net::client().await.cloned(),
         }

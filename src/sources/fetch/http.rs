@@ -185,7 +185,7 @@ impl<'a> Visit<'a> {
             }
             let _ = (url.set_username(""), url.set_password(None));
             let client = match &self.feed.confined_to {
-                Some(allowed) => address::personal_client(&url, allowed).await?,
+                Some(allowed) => address::personal_client(&url, allowed, "calendar.private_networks").await?,
                 None if self.public_only => address::confined_client(&url, &[]).await?,
                 None => net::client().await?.clone(),
             };

@@ -3,12 +3,14 @@
 //! A wording is a cadence (`every 2 weeks`), some days (`on the first monday`), or one of each in either order.
 //! Each part must account for every word that it is given, so a wording is either understood whole or refused.
 
+mod cadence;
 mod days;
 mod describe;
 mod ending;
 #[cfg(test)]
 mod tests;
 
+pub use cadence::Cadence;
 pub use describe::describe;
 pub use ending::{Occasion, read_with_ending};
 

@@ -84,6 +84,34 @@ impl Home {
         super::eventually("the clock has moved", has_moved).await;
     }
 
+    /// The same, to this instant.
+    pub async fn set_time(&self, daemon: &Api, time: &str) {
+        self.set_clock(daemon, Self::seconds_until(time)).await;
+    }
+
+    /// Has the next process start at this instant.
+    pub fn start_at(&mut self, time: &str) {
+        let offset = (*super::CLOCK_OFFSET + Self::seconds_until(time)).to_string();
+        std::fs::write(self.path("clock"), &offset).unwrap();
+        self.env.insert("ALMANAC_CLOCK_OFFSET".to_owned(), offset);
+    }
+
+    fn seconds_until(time: &str) -> i64 {
+        let now = jiff::Timestamp::now().as_second() + *super::CLOCK_OFFSET;
+        time.parse::<jiff::Timestamp>().unwrap().as_second() - now
+    }
+
+    /// Waits until no job for a reminder or a routine is due, so that a test can tell that something has not come.
+    pub async fn settle(&self, daemon: &Api) {
+        let is_quiet = async || {
+            let now: jiff::Timestamp = daemon.get("/live").await.ok()["now"].as_str().unwrap().parse().unwrap();
+            let select =
+                "SELECT CAST(due_at AS TEXT) FROM jobs WHERE kind IN ('reminder', 'alarms', 'briefing', 'routine')";
+            self.sql(select).await.iter().all(|due_at| due_at.parse::<i64>().unwrap() / 1000 > now.as_second())
+        };
+        super::eventually("the jobs are done", is_quiet).await;
+    }
+
     pub fn with_file(self, name: &str, content: impl AsRef<[u8]>) -> Self {
         std::fs::write(self.path(name), content).unwrap();
         self

@@ -6,6 +6,7 @@ pub mod model;
 pub mod person;
 pub mod proxy;
 pub mod real_caldav;
+pub mod receiver;
 mod responses;
 pub mod site;
 pub mod smtp;
@@ -28,6 +29,12 @@ pub async fn serve(router: axum::Router) -> String {
     let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(async { axum::serve(listener, router.layer(axum::extract::DefaultBodyLimit::disable())).await });
     url
+}
+
+/// For a program that must be told where to listen.
+pub fn free_addresses<const COUNT: usize>() -> [String; COUNT] {
+    let listeners = [(); COUNT].map(|()| std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    listeners.map(|listener| listener.local_addr().unwrap().to_string())
 }
 
 /// Waits for something that happens in the background. The limit only keeps a failure from hanging.

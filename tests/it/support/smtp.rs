@@ -21,6 +21,7 @@ pub struct State {
     /// How many of the next messages it takes, and hangs up on without a word.
     pub lost_replies: usize,
     pub mails: Vec<Mail>,
+    pub notices: Vec<Notice>,
 }
 
 #[derive(Clone, Debug)]
@@ -32,6 +33,34 @@ pub struct Mail {
     pub text: String,
     pub html: String,
     pub calendar: String,
+}
+
+/// A message from an inbox.
+#[derive(Clone, Debug)]
+pub struct Notice {
+    pub to: String,
+    pub id: String,
+    pub subject: String,
+    pub text: String,
+    pub html: String,
+    pub header_names: Vec<String>,
+    pub stop_url: String,
+}
+
+impl Notice {
+    pub fn parse(to: &str, raw: &str) -> Self {
+        let message = MessageParser::default().parse(raw).unwrap();
+        assert_eq!(message.header_raw("List-Unsubscribe-Post").unwrap().trim(), "List-Unsubscribe=One-Click");
+        Self {
+            to: to.to_owned(),
+            id: message.message_id().unwrap().to_owned(),
+            subject: message.subject().unwrap().to_owned(),
+            text: message.body_text(0).unwrap().replace("\r\n", "\n"),
+            html: message.body_html(0).unwrap().into_owned(),
+            header_names: message.headers().iter().map(|header| header.name().to_lowercase()).collect(),
+            stop_url: message.header_raw("List-Unsubscribe").unwrap().trim().trim_matches(['<', '>']).to_owned(),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -140,9 +169,13 @@ impl Smtp {
                 (_, Some(address)) if to.replace(address.to_owned()).is_none() => "250 Ok".to_owned(),
                 ("DATA", _) if to.is_some() => {
                     stream.write_all(b"354 Go on\r\n").await?;
-                    let mail = Mail::parse(&to.take().unwrap(), &read_data(&mut stream).await?);
+                    let (to, raw) = (to.take().unwrap(), read_data(&mut stream).await?);
                     let mut state = self.state();
-                    state.mails.push(mail);
+                    if raw.contains("Auto-Submitted: auto-generated") {
+                        state.notices.push(Notice::parse(&to, &raw));
+                    } else {
+                        state.mails.push(Mail::parse(&to, &raw));
+                    }
                     if state.lost_replies > 0 {
                         state.lost_replies -= 1;
                         return Ok(());

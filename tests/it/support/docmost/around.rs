@@ -11,6 +11,7 @@ use super::server::{Answer, State, new_id};
 
 #[derive(Default)]
 pub struct Around {
+    notifications: Vec<Value>,
     /// Oldest first.
     versions: Vec<Value>,
     comments: Vec<Value>,
@@ -65,6 +66,22 @@ impl State {
             if self.pages[child]["parentPageId"] == self.pages[at]["id"] {
                 self.set_space(child, space);
             }
+        }
+    }
+
+    /// Those whom a comment mentions are told, and so is the page's creator, who watches it.
+    fn notify_of(&mut self, comment: &Value) {
+        let page = self.pages[self.find(&comment["pageId"]).unwrap()].clone();
+        for user in self.users.iter().filter(|user| user["id"] != self.me["id"]) {
+            let kind = match comment["content"].to_string().contains(user["id"].as_str().unwrap()) {
+                true => "comment.user_mention",
+                false if page["creator"]["id"] == user["id"] => "comment.created",
+                false => continue,
+            };
+            self.around.notifications.push(json!({
+                "id": new_id(), "userId": user["id"], "type": kind, "actor": self.me, "pageId": page["id"],
+                "spaceId": page["spaceId"], "createdAt": comment["createdAt"], "readAt": null,
+            }));
         }
     }
 
@@ -153,8 +170,13 @@ impl State {
                     "parentCommentId": body["parentCommentId"], "createdAt": self.tick(),
                     "creatorId": self.me["id"], "creator": self.me,
                 });
+                self.notify_of(&comment);
                 self.around.comments.push(comment.clone());
                 Ok(comment)
+            }
+            "notifications" => {
+                let is_own = |it: &&Value| it["userId"] == self.me["id"] && self.space(&it["spaceId"]).is_some();
+                self.list(self.around.notifications.iter().rev().filter(is_own).collect(), body)
             }
             "comments/delete" => {
                 let id = &body["commentId"];
