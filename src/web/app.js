@@ -6,6 +6,8 @@ import { useEffect, useErrorBoundary, useState } from "preact/hooks";
 import { Activity } from "./activity.js";
 import { Agenda } from "./agenda/view.js";
 import { Chat } from "./chat/view.js";
+import { Unread } from "./inbox/unread.js";
+import { Inbox } from "./inbox/view.js";
 import { needsSignIn, ownWrites } from "./lib/api.js";
 import { html } from "./lib/html.js";
 import { focusOn, useShortcuts } from "./lib/input.js";
@@ -25,16 +27,18 @@ import { Toasts } from "./ui/toasts.js";
 import { Wiki } from "./wiki.js";
 
 const VIEWS = [
-  { name: "agenda", title: "Agenda", View: Agenda },
-  { name: "tasks", title: "Tasks", View: Tasks },
-  { name: "wiki", title: "Wiki", View: Wiki },
-  { name: "chat", title: "Chat", View: Chat },
-  { name: "activity", title: "Activity", View: Activity },
-  { name: "me", title: "Me", View: Settings },
+  { name: "agenda", title: "Agenda", key: "1", View: Agenda },
+  { name: "tasks", title: "Tasks", key: "2", View: Tasks },
+  { name: "inbox", title: "Inbox", key: "i", View: Inbox },
+  { name: "wiki", title: "Wiki", key: "3", View: Wiki },
+  { name: "chat", title: "Chat", key: "4", View: Chat },
+  { name: "activity", title: "Activity", key: "5", View: Activity },
+  { name: "me", title: "Me", key: "6", View: Settings },
 ];
 
 const SHORTCUTS = [
   ["1 to 6", "Go to a section"],
+  ["I", "Go to the inbox"],
   ["C", "Create an event or a task"],
   ["/", "Search"],
   ["D, W, M", "Show a day, a week or a month"],
@@ -62,7 +66,9 @@ function Contained({ children }) {
 /** @param {{caller: Me, current: string, onHelp: () => void}} props */
 function Masthead({ caller, current, onHelp }) {
   const link = (/** @type {(typeof VIEWS)[number]} */ { name, title }) => html`
-    <a href=${`#${name}`} aria-current=${name === current ? "page" : undefined}><${Icon} name=${name} />${title}</a>
+    <a href=${`#${name}`} aria-current=${name === current ? "page" : undefined}>
+      <${Icon} name=${name} />${title}${name === "inbox" && html`<${Unread} />`}
+    </a>
   `;
   return html`
     <header class="masthead">
@@ -86,7 +92,7 @@ function Shell({ caller }) {
   const [isSignedOut, isCutOff] = [useStore(needsSignIn), useStore(isOffline)];
   useEffect(() => void (document.title = `${title} · Almanac`), [title]);
   useShortcuts({
-    ...Object.fromEntries(VIEWS.map((view, index) => [index + 1, () => go(`#${view.name}`)])),
+    ...Object.fromEntries(VIEWS.map((view) => [view.key, () => go(`#${view.name}`)])),
     "?": () => setShowsHelp(true),
     "/": () => focusOn("input[type=search]"),
   });

@@ -2,7 +2,7 @@
 
 type Children = import("preact").ComponentChildren;
 type Query = Record<string, string | number | boolean | undefined | string[]>;
-type Topic = "changes" | "feeds" | "access" | "conversations";
+type Topic = "changes" | "feeds" | "access" | "conversations" | "inbox";
 type Typing = Event & { currentTarget: HTMLInputElement };
 
 interface Me {
@@ -17,6 +17,8 @@ interface Me {
   work_end?: string;
   work_days?: string[];
   built_in_only?: boolean;
+  meeting_reminders?: string;
+  reminder_minutes?: number;
   /** It is one text while it is being typed. */
   away_words?: string[] | string;
   docmost_linked?: boolean;
@@ -99,6 +101,7 @@ interface Task {
   area?: string;
   repeat?: string;
   repeat_means?: string;
+  remind_at?: string;
   streak?: number;
   last_done?: string;
   event_title?: string;
@@ -174,4 +177,41 @@ interface Transcript {
   messages: Message[];
   approval?: Approval;
   running?: boolean;
+}
+
+interface InboxItem {
+  id: number;
+  kind: string;
+  at: string;
+  summary: string;
+  text?: string;
+  url: string;
+  read: boolean;
+  conversation_id?: string;
+}
+
+interface Routine {
+  name: string;
+  kind: "briefing" | "prompt";
+  repeat: string;
+  repeat_means: string;
+  at: string;
+  prompt?: string;
+  may_write?: boolean;
+  paused?: boolean;
+  paused_because?: string;
+  next_run?: string;
+  last_run?: string;
+  outcome?: string;
+  detail?: string;
+}
+
+interface Channel {
+  name: string;
+  kind: string;
+  host?: string;
+  kinds?: string[];
+  quiet_start?: string;
+  quiet_end?: string;
+  error?: string;
 }

@@ -78,6 +78,8 @@ onScreens("the views of a person in a team", async (t, { open }) => {
   await press("Cancel");
   for (const [name, address, text] of [
     ["find-time", `#agenda?find=60&with=${bo.email}`, "for Bo Chen"],
+    ["inbox", "#inbox", "invited you"],
+    ["inbox-settings", "#inbox/settings", "Add a channel"],
     ["profile", "#me", "Working days"],
     ["assistants", "#me/assistants", "This browser"],
     ["calendars", "#me/calendars", "Up to date"],

@@ -3,7 +3,7 @@
 import { useState } from "preact/hooks";
 
 import { write } from "../lib/api.js";
-import { clockOf, dayNumber, monthName } from "../lib/dates.js";
+import { clockOf, dayNumber, monthName, whenLabel } from "../lib/dates.js";
 import { html } from "../lib/html.js";
 import { useGet } from "../lib/load.js";
 import { nameOf } from "../lib/people.js";
@@ -28,7 +28,8 @@ function phraseOf(due) {
 
 /** @param {Task} task */
 function fieldsOf({ title, status, priority, description = "", due, repeat = "", area = "", assignee = "", ...task }) {
-  return { title, status, priority, description, due: due ? phraseOf(due) : "", repeat, area, assignee, private: Boolean(task.private) };
+  const times = { due: due ? phraseOf(due) : "", remind_at: task.remind_at ? phraseOf(task.remind_at) : "" };
+  return { title, status, priority, description, ...times, repeat, area, assignee, private: Boolean(task.private) };
 }
 
 /** Only what was edited is sent, so a colleague's change to another field stands. @param {Partial<Fields>} edits @param {Fields} stored */
@@ -37,7 +38,7 @@ function changesOf(edits, stored) {
   const changes = {};
   const clear = [];
   for (const [name, typed] of Object.entries(edits)) {
-    const value = name === "due" || name === "repeat" ? meant(String(typed)) : typed;
+    const value = ["due", "remind_at", "repeat"].includes(name) ? meant(String(typed)) : typed;
     if (value === stored[/** @type {keyof Fields} */ (name)]) continue;
     if (String(value).trim() === "" && name !== "title") clear.push(name);
     else changes[name] = value;
@@ -65,7 +66,8 @@ function TaskForm({ task, edits, onClose }) {
     if (movesATurn && movesAll) changes.repeat = task.repeat;
     if (Object.keys(changes).length > 0) {
       const saved = await write("PATCH", `tasks/${task.id}`, changes);
-      notify(`Saved “${saved.title}”`, saved);
+      const reminder = changes.remind_at && saved.remind_at ? `, with a reminder on ${whenLabel(saved.remind_at)}` : "";
+      notify(`Saved “${saved.title}”${reminder}`, saved);
     }
     onClose();
   }
@@ -88,6 +90,7 @@ function TaskForm({ task, edits, onClose }) {
             ...${bind("repeat")} />
         </div>
         ${movesATurn && html`<${Check} label="Move the later turns too" value=${movesAll} onValue=${setMovesAll} />`}
+        <${Field} label="Remind" placeholder="thursday 9am, or 1 hour before" ...${bind("remind_at")} />
         <div class="fields">
           <${Field} label="Status" options=${STATUSES} ...${bind("status")} />
           <${Field} label="Priority" options=${PRIORITIES} ...${bind("priority")} />

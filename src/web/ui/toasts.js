@@ -35,6 +35,12 @@ export function notify(text, { change_id, warnings = [] } = {}) {
   show({ text, notes: warnings.map(sentence), changeId: can("undo") ? change_id : undefined });
 }
 
+/** For what the user has not just done. It never takes the place of an Undo, or of a warning. @param {string} text */
+export function mention(text) {
+  const { changeId, isError, notes } = toast.value ?? {};
+  if (!changeId && !isError && !notes?.length) show({ text });
+}
+
 /** @param {unknown} error */
 export function notifyFailure(error) {
   show({ text: reason(error), isError: true });
