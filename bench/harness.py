@@ -43,7 +43,7 @@ def timed(work: Callable[[], object]) -> float:
     return (time.perf_counter() - began) * 1000
 
 
-def tool(name: str, **arguments: object) -> dict[str, Any]:
+def tool(name: str, /, **arguments: object) -> dict[str, Any]:
     return rpc("tools/call", {"name": name, "arguments": arguments})
 
 

@@ -38,6 +38,7 @@ from harness import (
 )
 from jobs import jobs
 from meaning import database_of, embedding, finding, wait_for, with_meaning
+from reaching import briefings, reminders
 from stand_ins.docmost import Docmost, document
 from team import booking, caldav, meetings, people, tabs
 
@@ -288,7 +289,7 @@ def chatting() -> None:
 
 
 OWN_PARTS = (reading, serving, starting, scaling, lasting, chatting, searching)
-TEAM_PARTS = (company, replicas, tasks, people, booking, meetings, tabs, caldav)
+TEAM_PARTS = (company, replicas, tasks, people, booking, meetings, tabs, caldav, briefings, reminders)
 PARTS = {part.__name__: part for part in (*OWN_PARTS, *TEAM_PARTS, jobs, embedding, finding)}
 
 if __name__ == "__main__":
