@@ -72,7 +72,7 @@ struct Task {
 
 #[derive(Deserialize)]
 struct Notes {
-    event: String,
+    event_uids: Vec<String>,
     title: String,
     url: String,
 }
@@ -107,7 +107,7 @@ impl Day {
             let words: Vec<String> = facts.into_iter().flatten().map(text::inline).collect();
             let start = event.occurrence_id.as_ref().unwrap_or(&event.start);
             lines.push(Line::new(words.join(" · ")).linked(links::event(site, &event.uid, Some(&event.feed), start)));
-            let notes = self.pages.iter().filter(|page| page.event == event.title);
+            let notes = self.pages.iter().filter(|page| page.event_uids.contains(&event.uid));
             lines.extend(
                 notes.map(|page| Line::new(format!("↳ Notes: {}", text::inline(&page.title))).linked(page.url.clone())),
             );

@@ -98,6 +98,8 @@ pub struct Briefing {
 struct Related {
     /// The title of the event that led to this page.
     event: String,
+    /// Which of the events with that title.
+    event_uids: Vec<String>,
     #[serde(flatten)]
     page: Found,
 }
@@ -124,8 +126,13 @@ pub async fn briefing(cx: Context, args: GetBriefing) -> Result<Briefing> {
         let mut problem = searched.is_err().then(|| "DocMost did not answer in time".to_owned());
         for (event, found) in events.iter().zip(searched.unwrap_or_default()) {
             for page in found.inspect_err(|error| problem = Some(error.message.clone())).unwrap_or_default() {
-                if pages.iter().all(|known| (&known.event, &known.page.page_id) != (&event.title, &page.page_id)) {
-                    pages.push(Related { event: event.title.clone(), page });
+                let is_same = |known: &&mut Related| known.event == event.title && known.page.page_id == page.page_id;
+                match pages.iter_mut().find(is_same) {
+                    Some(known) if known.event_uids.contains(&event.uid) => {}
+                    Some(known) => known.event_uids.push(event.uid.clone()),
+                    None => {
+                        pages.push(Related { event: event.title.clone(), event_uids: vec![event.uid.clone()], page })
+                    }
                 }
             }
         }

@@ -280,3 +280,20 @@ async fn the_demo_brings_a_reminder_and_a_briefing() {
     arrival(&daemon, "Reminder: Renew the TLS certificate").await;
     has(&arrival(&daemon, "Your day").await["text"], "Roadmap planning and Vendor call");
 }
+
+#[tokio::test]
+async fn meetings_with_one_title_each_keep_their_own_notes() {
+    let wiki = Docmost::stand_in().await;
+    let home = wiki.home_in_step().await.with("ALMANAC_TOKEN", "owner-token-0123456789");
+    let (daemon, account) = (home.serve().await, wiki.member("Ada").await);
+    let ada = home.member(&daemon, &account).await;
+    for (title, start) in [("With Bo", "today 3pm"), ("With Cy", "today 4pm")] {
+        let page = account.add(title, paragraph("Agenda")).await;
+        let notes = ada.get(&format!("/pages/{page}")).await.ok()["url"].take();
+        create(&ada, json!({ "title": "Catch-up", "start": start, "description": notes })).await;
+    }
+    set(&ada, json!({ "name": "Morning" })).await;
+    run(&ada, "morning").await;
+    let expected = "Calendar:\n15:00–16:00 · Catch-up\n↳ Notes: With Bo\n16:00–17:00 · Catch-up\n↳ Notes: With Cy";
+    assert_eq!(items(&ada).await[0]["text"], expected);
+}
