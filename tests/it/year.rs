@@ -249,7 +249,8 @@ async fn a_year_brings_exactly_the_expected_items() {
         }
         assert!(ids.iter().all(|(item, ids)| ids.len() == 1 && person.seen.contains_key(item)), "{ids:?}");
         assert!(taken.len() - ids.len() <= kills);
-        let unsent = person.seen.iter().filter(|(id, item)| item["read"] == false && !ids.contains_key(id));
-        assert!(number == 0 || unsent.count() == 0, "{} was not sent all", person.name);
+        let is_unsent = |(id, item): &(&i64, &Value)| item["read"] == false && !ids.contains_key(id);
+        let unsent: Vec<_> = person.seen.iter().filter(is_unsent).map(|(_, item)| &item["summary"]).collect();
+        assert!(number == 0 || unsent.is_empty(), "{} was not sent {unsent:?}", person.name);
     }
 }
