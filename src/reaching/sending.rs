@@ -81,7 +81,7 @@ struct Round<'a> {
     services: &'a Services,
     briefer: &'a Briefer,
     job: &'a Job,
-    /// The meetings that were called off before their invitations went out.
+    /// The meetings that were called off before the channel's owner had heard of them, here or in the inbox.
     untold: HashSet<i64>,
 }
 
@@ -114,8 +114,11 @@ impl Round<'_> {
         };
         let mut shown = shown.filter(|shown| shown.is_current);
         match (matter, &mut shown) {
-            (Matter::Invitation { meeting, .. }, None) if views.calendar.dates_of(*meeting).await?.is_empty() => {
-                self.untold.insert(*meeting);
+            (Matter::Invitation { meeting, gist, .. }, None) => {
+                let is_known = item.is_read || views.calendar.has_answered(&gist.uid).await?;
+                if !is_known && views.calendar.dates_of(*meeting).await?.is_empty() {
+                    self.untold.insert(*meeting);
+                }
             }
             (Matter::Briefing { .. }, Some(shown)) if age > FRESH_MILLIS => {
                 let briefing::Briefing { title, sections } = self.briefer.write(views).await?;

@@ -179,6 +179,28 @@ async fn what_waits_through_quiet_hours_is_checked_again_when_it_is_sent() {
 }
 
 #[tokio::test]
+async fn a_cancellation_is_sent_to_whoever_knew_of_the_meeting() {
+    let home = home().await;
+    let (daemon, [ada, bo, _]) = team(&home).await;
+    let quiet = hook(&bo, "quiet").await;
+    change(&bo, "quiet", json!({ "quiet_start": "9pm", "quiet_end": "11:00" })).await;
+    let mut uids = vec![];
+    for title in ["Unseen", "Read", "Accepted"] {
+        let meeting = json!({ "title": title, "start": "friday 9am", "attendees": ["Bo"] });
+        uids.push(create(&ada, meeting).await["uid"].take());
+    }
+    let read = arrival(&bo, "invited you to “Read”").await;
+    bo.send("POST", "/me/inbox/read", json!({ "ids": [read["id"]] })).await.ok();
+    update(&bo, &uids[2], json!({ "response": "accepted" })).await.ok();
+    for uid in uids {
+        ada.call("delete_event", json!({ "uid": uid })).await.ok();
+    }
+    home.set_time(&daemon, "2026-12-22T11:00:00+01:00").await;
+    let cancelled = |title| format!("Ada cancelled “{title}”, Fri 25 Dec 2026, 09:00–10:00");
+    assert_eq!(quiet.summaries_until("Accepted").await, ["Read", "Accepted"].map(cancelled));
+}
+
+#[tokio::test]
 async fn a_dead_channel_backs_off_delays_nobody_and_is_reported_until_it_is_back() {
     let home = home().await.with("ALMANAC_DELIVERY__TIMEOUT", "1h");
     let (daemon, [ada, bo, cy]) = team(&home).await;

@@ -249,7 +249,13 @@ async fn a_year_brings_exactly_the_expected_items() {
         }
         assert!(ids.iter().all(|(item, ids)| ids.len() == 1 && person.seen.contains_key(item)), "{ids:?}");
         assert!(taken.len() - ids.len() <= kills);
-        let is_unsent = |(id, item): &(&i64, &Value)| item["read"] == false && !ids.contains_key(id);
+        // Nothing is sent of a meeting that was cancelled before its invitation went out.
+        let is_moot = |item: &Value| {
+            let title =
+                item["summary"].as_str().unwrap().split_once(" cancelled ").and_then(|it| it.1.split(',').next());
+            title.is_some_and(|title| taken.iter().all(|post| !post.text.contains(&format!("invited you to {title}"))))
+        };
+        let is_unsent = |(id, item): &(&i64, &Value)| item["read"] == false && !ids.contains_key(id) && !is_moot(item);
         let unsent: Vec<_> = person.seen.iter().filter(is_unsent).map(|(_, item)| &item["summary"]).collect();
         assert!(number == 0 || unsent.is_empty(), "{} was not sent {unsent:?}", person.name);
     }

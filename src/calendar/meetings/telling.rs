@@ -9,7 +9,7 @@ use super::{guest::Guest, meeting::Meeting, passing::Pass};
 use crate::{
     calendar::CalendarView,
     error::Result,
-    ical::{Answer, Occurrence, Series, write::Object},
+    ical::{Answer, Answers, Occurrence, Series, write::Object},
     inbox::{self, Gist, Matter, NewItem, Turn},
     people, time,
 };
@@ -152,6 +152,12 @@ impl CalendarView {
                 .is_some_and(|it| it.standing.answers.of(occurrence.key) == Answer::NeedsAction),
         };
         Ok(coming(object.as_ref(), &self.viewer.zone).iter().map(date).collect())
+    }
+
+    /// Whether the viewer has answered the meeting with this uid, which may be off by now.
+    pub async fn has_answered(&self, uid: &str) -> Result<bool> {
+        let guest = Guest::get(&self.store.db, Guest::id_of(self.owner(), uid)).await?;
+        Ok(guest.is_some_and(|guest| guest.standing.answers != Answers::default()))
     }
 
     /// What a guest of the viewer's meeting has answered, to one occurrence or to all. `None` once it is off for them.
