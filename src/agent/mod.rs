@@ -14,6 +14,6 @@ mod window;
 
 pub use conversations::{Conversations, Paging, Transcript};
 pub use log::expire as expire_conversations;
-pub use messages::{ChatRequest, Event, Reply, Terms};
+pub use messages::{ChatRequest, Event, Reply, Source, SourceKind, Terms};
 pub use setup::Agent;
 pub use turn::{Turn, is_whole_answer};

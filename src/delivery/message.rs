@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::text;
 
 /// The most lines in a list. The rest are counted.
-const MOST_LISTED: usize = 20;
+pub const MOST_LISTED: usize = 20;
 
 pub struct Message {
     /// The same each time that it is sent.

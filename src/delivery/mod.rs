@@ -8,7 +8,7 @@ pub mod webhook;
 
 use std::time::Duration;
 
-pub use message::{Line, Message, Section};
+pub use message::{Line, MOST_LISTED, Message, Section};
 use reqwest::{Client, RequestBuilder, StatusCode};
 use url::Url;
 

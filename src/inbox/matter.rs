@@ -1,11 +1,15 @@
 //! What an item is about. Its JSON is stored, so new fields need a default.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::{
     delivery::Section,
     ical::{Answer, Span},
+    text,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, strum::Display)]
@@ -36,22 +40,52 @@ pub struct Gist {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Turn {
-    Moved { more: usize },
-    DatesAdded { more: usize },
-    DatesCancelled { more: usize },
+    Moved {
+        more: usize,
+    },
+    OneMoved {
+        from: Span,
+    },
+    DatesAdded {
+        more: usize,
+    },
+    DatesCancelled {
+        more: usize,
+    },
+    /// That date and all later ones are off.
+    Ended,
+    /// A change to that date and the later ones was undone.
+    PutBack {
+        more: usize,
+    },
+    /// In words.
+    NewRule(String),
     NewPlace(String),
-    Cancelled,
-    TakenOff,
+    Cancelled {
+        more: usize,
+    },
+    TakenOff {
+        more: usize,
+    },
+}
+
+/// What a routine's answer drew on, to which its reader may lose the right.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Read {
+    pub pages: BTreeSet<String>,
+    pub tasks: Vec<i64>,
 }
 
 /// `by` is an email or a service's name, `meeting` an id in `meetings`, and `at` the second at which it was due.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Matter {
+    /// `rule` says in words how it repeats.
     Invitation {
         by: String,
         meeting: i64,
         gist: Gist,
+        rule: Option<String>,
     },
     /// `key` is that of the occurrence, unless the answer is to all.
     Answer {
@@ -95,6 +129,7 @@ pub enum Matter {
         name: String,
         answer: String,
         changes: Vec<String>,
+        read: Read,
         conversation_id: String,
     },
     /// `calls` has the summary of each write that waits.
@@ -124,6 +159,18 @@ impl Matter {
             Self::Approval { .. } => ItemKind::Approval,
             Self::Problem { .. } => ItemKind::Problem,
         }
+    }
+
+    /// An item takes the place of an earlier one with the same topic, which would otherwise hold again beside it.
+    pub(super) fn topic(&self) -> Option<String> {
+        let topic = match self {
+            Self::Invitation { meeting, .. } => json!(["invitation", meeting]),
+            Self::Answer { by, gist, key, .. } => json!(["answer", gist.uid, by, key]),
+            Self::MeetingChanged { meeting, gist, turn, .. } => json!(["change", meeting, gist.span, turn]),
+            Self::Assigned { tasks, .. } => json!(["assigned", tasks]),
+            _ => return None,
+        };
+        Some(text::digest(topic.to_string()))
     }
 
     pub fn problem(summary: String, place: &str) -> Self {

@@ -5,7 +5,7 @@
 pub mod links;
 mod matter;
 
-pub use matter::{Gist, ItemKind, Matter, Turn};
+pub use matter::{Gist, ItemKind, Matter, Read, Turn};
 
 use crate::{
     db::{Db, Query, Tx, sql},
@@ -69,11 +69,19 @@ pub async fn post(tx: &mut Tx, items: Vec<NewItem>) -> Result<()> {
         }
         // The news comes first, since its lock keeps the ids below in the order of the commits.
         news::publish(tx, vec![inbox_news(Verb::Created, &recipient)]).await?;
+        let topic = matter.topic();
+        if topic.is_some() {
+            sql("DELETE FROM inbox WHERE cause = $1 AND recipient = $2")
+                .bind(&topic)
+                .bind(&recipient)
+                .run(&mut *tx)
+                .await?;
+        }
         let id = tx.next_id("inbox").await?;
         let insert = "INSERT INTO inbox (id, made_at, recipient, matter, cause) VALUES ($1, $2, $3, $4, $5)
                       ON CONFLICT DO NOTHING";
         let insert = sql(insert).bind_all([id, now_millis()]).bind_all([recipient, serde_json::to_string(&matter)?]);
-        insert.bind(&cause).run(&mut *tx).await?;
+        insert.bind(&cause.or(topic)).run(&mut *tx).await?;
     }
     Ok(())
 }

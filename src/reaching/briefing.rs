@@ -1,6 +1,7 @@
 //! Writes a person's briefing from what `get_briefing` gives them, their inbox, and who is away. It needs no model.
 
 use std::{
+    collections::HashSet,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -12,14 +13,14 @@ use tokio::sync::Mutex;
 use crate::{
     access::Scope,
     calendar::Absence,
-    delivery::{Line, Section},
+    delivery::{Line, MOST_LISTED, Section},
     error::Result,
-    inbox::{ItemKind, links},
+    inbox::links,
     people::Person,
     registry::{Caller, Registry},
     text,
     time::{self, DAY, When, Window},
-    views::Views,
+    views::{Shown, Views},
 };
 
 /// A briefing that could not be made or sent within this time is of no more use.
@@ -27,9 +28,6 @@ pub const STALE_SECONDS: i64 = 3 * 3600;
 
 /// A whole team's briefings fall in one minute, so they share one reading of everybody's absences.
 const ABSENCES_KEPT: Duration = Duration::from_secs(30);
-
-/// How many unread items are looked at for what waits.
-const MOST_WAITING: usize = 50;
 
 /// The parts of `get_briefing`'s result that a briefing shows.
 #[derive(Default, Deserialize)]
@@ -190,19 +188,24 @@ impl Briefer {
         let found = self.registry.call_for_tree(&caller, "get_briefing", json!({ "pages": has_pages })).await?;
         let mut day: Day = serde_json::from_value(found)?;
         day.events.retain(|event| event.response.as_deref() != Some("declined"));
+        let mut seen = HashSet::new();
+        day.events.retain(|event| seen.insert((event.uid.clone(), event.start.clone(), event.title.clone())));
 
-        let unread = views.inbox().list(true, None, MOST_WAITING).await?;
-        let waiting = unread.items.into_iter().map(|shown| shown.entry);
-        let waiting =
-            waiting.filter(|entry| !matches!(entry.kind, ItemKind::Routine | ItemKind::Reminder | ItemKind::Answer));
+        let unread = views.inbox().waiting().await?;
+        let mut waiting: Vec<Line> =
+            unread.items.into_iter().map(|Shown { entry, .. }| Line::new(entry.summary).linked(entry.url)).collect();
         let site = views.public_url();
+        if unread.next.is_some() {
+            waiting.truncate(MOST_LISTED - 1);
+            waiting.push(Line::new("and more in your inbox").linked(links::view(&site, "inbox")));
+        }
         let tasks = |tasks: &[Task]| tasks.iter().map(|task| day.task(task, &site)).collect();
         let lists = [
             ("Clashes", day.clashes.iter().map(|clash| day.clash(clash)).collect()),
             ("Due today", tasks(&day.tasks)),
             ("Overdue", tasks(&day.overdue)),
             ("For today's meetings", tasks(&day.meeting_tasks)),
-            ("Waiting for you", waiting.map(|entry| Line::new(entry.summary).linked(entry.url)).collect()),
+            ("Waiting for you", waiting),
             ("Away", self.who_is_away(views).await?),
             ("This may be incomplete", day.warnings.iter().chain(&unread.warnings).map(Line::new).collect()),
         ];

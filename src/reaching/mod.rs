@@ -37,9 +37,11 @@ async fn after_a_failure(
     if job.failures + 1 < LASTING_FAILURES {
         return Err(error);
     }
-    let matter = Matter::problem(format!("Messages do not reach {receiver}: {error}"), "inbox/settings");
+    let is_given_up = error.kind == Kind::Invalid;
+    let fate = if is_given_up { "; those that it turns down are given up" } else { "" };
+    let matter = Matter::problem(format!("Messages do not reach {receiver}: {error}{fate}"), "inbox/settings");
     NewItem::new(owner, matter).because(cause).post_alone(&services.db).await?;
-    if error.kind != Kind::Invalid {
+    if !is_given_up {
         return Err(error);
     }
     tracing::warn!(subject = job.subject, %error, "a message was turned down, and is given up");

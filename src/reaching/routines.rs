@@ -10,11 +10,12 @@ use jiff::civil::Date;
 use super::{Briefer, briefing};
 use crate::{
     access::Scope,
-    agent::{self, Agent, ChatRequest, Terms},
+    agent::{self, Agent, ChatRequest, Source, SourceKind, Terms},
     config::ApprovalPolicy,
     db::{Db, Lease},
+    docmost::page_key,
     error::{ChangeMade, Kind, Result},
-    inbox::{self, Matter, NewItem},
+    inbox::{self, Matter, NewItem, Read},
     jobs::{Job, LASTING_FAILURES, Next},
     registry::{Caller, Registry, Trait},
     routines::{self, Outcome, Routine, Run, Stored},
@@ -194,9 +195,11 @@ impl Runner {
             // The pause has put its own item into the inbox.
             Ok(reply) if reply.approval.is_some() => Report::of(Outcome::Paused, None),
             Ok(reply) if agent::is_whole_answer(&reply.outcome.stop_reason) => {
+                let read = what_was_read(&reply.account.sources);
                 let (name, answer) = (routine.name.clone(), text::clip(&reply.outcome.answer, LONGEST_ANSWER));
                 let changes = reply.account.changes.into_iter().map(|change| change.summary).collect();
-                let result = Matter::RoutineResult { name, answer, changes, conversation_id: conversation_id.clone() };
+                let result =
+                    Matter::RoutineResult { name, answer, changes, read, conversation_id: conversation_id.clone() };
                 Report::of(Outcome::Done, Some(result))
             }
             Ok(reply) => {
@@ -241,6 +244,18 @@ impl Runner {
         tx.commit().await?;
         Ok(Some(stored.routine))
     }
+}
+
+fn what_was_read(sources: &[Source]) -> Read {
+    let mut read = Read::default();
+    for source in sources {
+        match source.kind {
+            SourceKind::Page | SourceKind::Comment => _ = read.pages.insert(page_key(&source.url).to_owned()),
+            SourceKind::Task => read.tasks.extend(source.id.as_i64()),
+            SourceKind::Attachment | SourceKind::Event => {}
+        }
+    }
+    read
 }
 
 /// What follows the cause of a failure.

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::{Briefer, after_a_failure, briefing, until_there_is_news};
 use crate::{
     channels::{self, Channel, ChannelKind},
-    delivery::{self, GIVEN_UP_AFTER_MILLIS, Message, Receiver, Section, webhook::Payload},
+    delivery::{self, GIVEN_UP_AFTER_MILLIS, Line, Message, Receiver, Section, webhook::Payload},
     error::{Kind, Result},
     inbox::{self, Item, Matter, links},
     jobs::{Job, Next},
@@ -26,10 +26,13 @@ use crate::{
 const MOST_IN_A_TURN: usize = 50;
 
 /// A briefing that has waited for longer is written anew, so that it tells of nothing that has since been called off.
+/// The sources of a routine's answer are checked again.
 const FRESH_MILLIS: i64 = 60_000;
 
 /// For this long, a mention holds up the items behind it while DocMost cannot say whether its page may be shown.
 const WIKI_PATIENCE_MILLIS: i64 = 10 * 60_000;
+
+const ANSWER_WITHHELD: &str = "Its answer is not sent, since a page or a task that it read cannot be opened now.";
 
 pub const NO_MAIL: &str = "this server sends no mail; the operator can set `url` and `from` under [mail]";
 
@@ -124,6 +127,12 @@ impl Round<'_> {
                 let briefing::Briefing { title, sections } = self.briefer.write(views).await?;
                 (shown.entry.summary, shown.entry.text) = (title, text::non_empty(&Section::plain(&sections)));
                 shown.sections = sections;
+            }
+            (Matter::RoutineResult { read, .. }, Some(shown)) if age > FRESH_MILLIS => {
+                if !views.inbox().may_still_see(read).await? {
+                    shown.sections = Vec::from_iter(Section::listing(None, vec![Line::new(ANSWER_WITHHELD)]));
+                    shown.entry.text = Some(ANSWER_WITHHELD.to_owned());
+                }
             }
             _ => {}
         }

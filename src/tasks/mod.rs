@@ -3,6 +3,7 @@
 mod export;
 mod habit;
 mod inverse;
+mod lead;
 mod reach;
 mod reminder;
 mod task;
@@ -10,6 +11,7 @@ mod write;
 
 pub use export::{Export, Format};
 use jiff::tz::TimeZone;
+pub use lead::counts_from_now;
 pub use reminder::remind;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -160,7 +162,9 @@ impl Tasks {
     /// The task if the viewer may see it, with whether it still has a reminder for them `at` that second.
     pub async fn reminding(&self, id: i64, at: i64) -> Result<Option<(Task, bool)>> {
         let Some((_, record)) = self.records(vec![id]).await?.pop() else { return Ok(None) };
-        let holds = record.reminders(&self.home_zone).find(|next| *next >= at) == Some(at) && self.is_held(&record);
+        // A habit's next reminder takes the place of this one.
+        let so_far = record.reminders(&self.home_zone).take_while(|next| *next <= at.max(time::now_seconds()));
+        let holds = so_far.last() == Some(at) && self.is_held(&record);
         Ok(Some((record.show(id, &self.viewer.zone, false), holds)))
     }
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Status, by_id,
+    lead::{Lead, counts_from_now},
     task::{Record, Stored},
 };
 use crate::{
@@ -29,7 +30,8 @@ const SLACK_SECONDS: i64 = 60;
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Reminder {
     pub at: i64,
-    /// The same by the clock of whoever set it, which an hour that is skipped once must not shift for good.
+    /// The same by the clock of whoever set it. A habit's later turns go by this, so that an hour that is skipped once, or
+    /// a reminder that is put off once, does not shift them.
     wall: DateTime,
     zone: Option<String>,
 }
@@ -51,38 +53,33 @@ impl Reminder {
     }
 }
 
-/// The `1 hour` in `1 hour before it is due`.
-fn distance_before(text: &str) -> Option<String> {
-    let lower = text.trim().to_lowercase();
-    let (distance, rest) = lower.split_once(" before")?;
-    let is_of_due = ["", "due", "it is due", "it's due", "the deadline"].contains(&rest.trim());
-    is_of_due.then(|| distance.replacen("the day", "1 day", 1))
-}
-
 impl Record {
-    /// Reads the argument `remind_at`. A time alone keeps the day of the reminder, or else of the task.
-    pub(super) fn set_reminder(&mut self, text: &str, zone: &TimeZone) -> Result<()> {
+    /// When the words `text` mean. A time alone keeps the day of the reminder, or else of the task.
+    fn read_reminder(&self, text: &str, zone: &TimeZone) -> Result<When> {
         let (phrase, now) = (Phrase { field: "remind_at", text, zone }, time::now_seconds());
+        if let Some(lead) = Lead::read(text) {
+            let due = self.due.ok_or_else(|| Error::field("remind_at", "the task has no `due` to count from"))?;
+            return lead.before(due, phrase);
+        }
         let old = self.reminder.as_ref().map(|reminder| When::At(reminder.at));
+        if phrase.shape() != Shape::Clock {
+            return phrase.read_as_due(old.filter(|old| old.start(zone) > now));
+        }
         let today = time::now(zone).date();
         let kept_day = [old, self.due].into_iter().flatten().map(|when| when.day(zone)).find(|day| *day >= today);
-        let when = match (distance_before(text), phrase.shape()) {
-            (Some(distance), _) => {
-                let due = self.due.ok_or_else(|| Error::field("remind_at", "the task has no `due` to count from"))?;
-                Phrase { text: &format!("{distance} earlier"), ..phrase }.read(Origin::At(due))?
-            }
-            (None, Shape::Clock) => {
-                let on = |day| phrase.read(Origin::At(When::Day(day)));
-                let first = on(kept_day.unwrap_or(today))?;
-                let is_free = self.habit.is_none() && self.due.is_none_or(|due| due.day(zone) != today);
-                if is_free && first.start(zone) < now - SLACK_SECONDS {
-                    on(today.tomorrow().unwrap_or(today))?
-                } else {
-                    first
-                }
-            }
-            (None, _) => phrase.read_as_due(old.filter(|old| old.start(zone) > now))?,
-        };
+        let on = |day| phrase.read(Origin::At(When::Day(day)));
+        let first = on(kept_day.unwrap_or(today))?;
+        let is_free = self.habit.is_none() && self.due.is_none_or(|due| due.day(zone) != today);
+        if is_free && first.start(zone) < now - SLACK_SECONDS {
+            on(today.tomorrow().unwrap_or(today))
+        } else {
+            Ok(first)
+        }
+    }
+
+    /// Reads the argument `remind_at`, and gives a warning if the result may not be what was meant.
+    pub(super) fn set_reminder(&mut self, text: &str, zone: &TimeZone) -> Result<Option<String>> {
+        let (when, now) = (self.read_reminder(text, zone)?, time::now_seconds());
         let at = match when {
             When::Day(day) => time::instant(day.to_datetime(USUAL_TIME), zone),
             When::At(at) => at,
@@ -94,8 +91,19 @@ impl Record {
                 format!("{} has passed; give a later time", When::At(at).label(zone)),
             ));
         }
+        if let Some(usual) = self.reminder.as_mut().filter(|_| self.habit.is_some() && counts_from_now(text)) {
+            usual.at = at;
+            return Ok(None);
+        }
         self.reminder = Some(Reminder::new(at, zone));
-        Ok(())
+        let is_before_it = |due: &When| match due {
+            When::Day(day) => *day < When::At(at).day(zone),
+            When::At(due) => *due < at,
+        };
+        let missed = self.due.filter(is_before_it).filter(|due| self.habit.is_some() || due.start(zone) > now);
+        Ok(missed.map(|due| {
+            format!("its reminder, {}, comes after it is due, {}", When::At(at).label(zone), due.label(zone))
+        }))
     }
 
     /// Moves a habit's reminder as its due time has moved from `old`.
@@ -115,7 +123,8 @@ impl Record {
         };
         let later_turns = std::iter::successors(reminder.and(self.due), turn_after).skip(1);
         let later = later_turns.filter_map(move |turn| Some(reminder?.following(self.due?, turn, zone).at));
-        reminder.map(|reminder| reminder.at).into_iter().chain(later)
+        let first = reminder.map(|reminder| reminder.at);
+        first.into_iter().chain(later.filter(move |at| Some(*at) > first))
     }
 
     /// The caller who is reminded.

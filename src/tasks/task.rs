@@ -256,7 +256,7 @@ impl Record {
         let (old_due, was_a_habit) = (self.due, self.habit.is_some());
         let mut warnings = self.reschedule(edit.due.as_deref(), edit.repeat, zone)?;
         match (&edit.remind_at, &self.reminder) {
-            (Some(text), _) => self.set_reminder(text, zone)?,
+            (Some(text), _) => warnings.extend(self.set_reminder(text, zone)?),
             (None, _) if was_a_habit => self.move_reminder(old_due, zone),
             (None, Some(reminder)) if self.due != old_due && reminder.at > time::now_seconds() => {
                 warnings.push(format!("its reminder stays on {}", When::At(reminder.at).label(zone)));

@@ -30,10 +30,19 @@ impl Default for Hours {
     }
 }
 
-/// Reads the argument `field`, which is a time of day.
-pub fn clock_time(field: &str, text: &str) -> Result<Time> {
+fn time_or_hour(field: &str, text: &str) -> Result<Time> {
     let problem = || Error::field(field, format!("{} is not a time of day such as 09:00 or 5pm", quote(text)));
     time_of_day(text).ok_or_else(problem)
+}
+
+/// Reads the argument `field`, which is a time of day. An hour alone must leave no doubt which half of the day is meant.
+pub fn clock_time(field: &str, text: &str) -> Result<Time> {
+    match text.trim().parse::<u8>() {
+        Ok(hour @ 1..=12) if !text.trim().starts_with('0') => {
+            Err(Error::field(field, format!("`{hour}` is ambiguous; write {hour}am, {hour}pm or {hour:02}:00")))
+        }
+        _ => time_or_hour(field, text),
+    }
 }
 
 fn place_of(day: Weekday) -> usize {
@@ -52,7 +61,7 @@ impl Hours {
         let hour = |field, text: Option<&str>, default| match text {
             None => Ok(default),
             Some("24:00" | "24") => Ok(Time::midnight()),
-            Some(text) => clock_time(field, text),
+            Some(text) => time_or_hour(field, text),
         };
         let mut hours = Self {
             start: hour("work_start", start, self.start)?,

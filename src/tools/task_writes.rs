@@ -9,7 +9,7 @@ use crate::{
     docmost::page_key,
     error::{Error, Kind, Result},
     registry::Context,
-    tasks::{Edit, Field, Priority, Status, Task, TaskRequest},
+    tasks::{Edit, Field, Priority, Status, Task, TaskRequest, counts_from_now},
     time::{self, Phrase, When},
 };
 
@@ -86,10 +86,11 @@ impl Checked {
             _ => None,
         };
         // A habit that is also marked as done shows the reminder of its next turn, which is not the one that was named.
+        // And `in 3 hours` puts a habit's reminder off once, where an instant would move all its turns.
         let sets_a_reminder = matches!(
             self.requests.first(),
             Some(TaskRequest::Create(edit) | TaskRequest::Update(_, edit))
-                if edit.remind_at.is_some() && edit.status != Some(Status::Done)
+                if edit.remind_at.as_deref().is_some_and(|text| !counts_from_now(text)) && edit.status != Some(Status::Done)
         );
         let (mut preview, mut tasks) = cx.tasks.preview(&cx.actor, self.requests).await?;
         if let Some(at) = tasks.first().and_then(|task| task.remind_at.clone()).filter(|_| pins_due && sets_a_reminder)

@@ -2,6 +2,8 @@
 
 use std::{collections::HashMap, time::Duration};
 
+use futures_util::future::OptionFuture;
+
 use super::{
     Views,
     wording::{self, Entry, Words},
@@ -10,13 +12,15 @@ use crate::{
     calendar::MeetingDate,
     delivery::Section,
     error::{Kind, Result},
-    inbox::{self, Gist, Item, ItemKind, Matter, Turn, links},
+    inbox::{self, Gist, Item, ItemKind, Matter, Read, Turn, links},
     text, time,
     wiki::Glance,
 };
 
 /// The most items that one call looks through for those that its caller may see.
 const MOST_SCANNED: usize = 500;
+
+const MOST_WAITING: usize = 50;
 
 /// A page of items ends once their texts have this many bytes.
 const MOST_TEXT_BYTES: usize = 20_000;
@@ -49,10 +53,11 @@ pub struct InboxListing {
 fn still_holds(turn: &Turn, gist: &Gist, dates: &[MeetingDate]) -> bool {
     let date = dates.iter().find(|date| date.gist.span == gist.span);
     match turn {
-        Turn::Moved { .. } | Turn::DatesAdded { .. } => date.is_some(),
+        Turn::Moved { .. } | Turn::OneMoved { .. } | Turn::DatesAdded { .. } | Turn::PutBack { .. } => date.is_some(),
+        Turn::NewRule(_) => date.is_some(),
         Turn::NewPlace(place) => date.is_some_and(|date| date.place.as_ref() == Some(place)),
-        Turn::DatesCancelled { .. } => date.is_none(),
-        Turn::Cancelled | Turn::TakenOff => dates.is_empty(),
+        Turn::DatesCancelled { .. } | Turn::Ended => date.is_none(),
+        Turn::Cancelled { .. } | Turn::TakenOff { .. } => dates.is_empty(),
     }
 }
 
@@ -63,9 +68,26 @@ impl<'a> Inbox<'a> {
 
     /// Newest first, from below the id `before`.
     pub async fn list(&mut self, only_unread: bool, before: Option<i64>, limit: usize) -> Result<InboxListing> {
-        let items =
+        self.list_some(|_| true, only_unread, before, limit).await
+    }
+
+    /// The unread items that ask something of the caller, or that tell of a change to their plans.
+    pub async fn waiting(&mut self) -> Result<InboxListing> {
+        let asks_something = |kind| !matches!(kind, ItemKind::Routine | ItemKind::Reminder | ItemKind::Answer);
+        self.list_some(asks_something, true, None, MOST_WAITING).await
+    }
+
+    async fn list_some(
+        &mut self,
+        is_wanted: impl Fn(ItemKind) -> bool,
+        only_unread: bool,
+        before: Option<i64>,
+        limit: usize,
+    ) -> Result<InboxListing> {
+        let mut items =
             inbox::list(&self.views.services.db, self.views.recipient(), only_unread, before, MOST_SCANNED).await?;
         let mut listing = InboxListing { next: items.get(MOST_SCANNED - 1).map(|last| last.id), ..Default::default() };
+        items.retain(|item| item.matter.as_ref().is_some_and(|matter| is_wanted(matter.kind())));
         let mut text_bytes = 0;
         for item in items {
             let is_of_the_wiki = matches!(item.matter, Some(Matter::Wiki { .. }));
@@ -142,11 +164,11 @@ impl<'a> Inbox<'a> {
         let (site, people) = (views.public_url(), views.directory().await?);
         let writer = wording::Writer { site: &site, zone: &views.zone, people: &people };
         Ok(match matter {
-            Matter::Invitation { by, meeting, gist } => {
+            Matter::Invitation { by, meeting, gist, rule } => {
                 let dates = views.calendar.dates_of(*meeting).await?;
                 let open = dates.iter().find(|date| date.is_unanswered);
                 let gist = open.or(dates.first()).map_or(gist, |date| &date.gist);
-                Some((writer.invitation(by, gist, dates.len().saturating_sub(1)), open.is_some()))
+                Some((writer.invitation(by, gist, dates.len().saturating_sub(1), rule.as_deref()), open.is_some()))
             }
             Matter::Answer { by, gist, key, answer } => {
                 let is_current = views.calendar.answer_of(by, &gist.uid, *key).await? == Some(*answer);
@@ -170,7 +192,9 @@ impl<'a> Inbox<'a> {
             }
             Matter::MeetingReminder { gist, at } => {
                 let event = views.calendar.still_on(gist).await?;
-                Some((writer.meeting_reminder(gist, event.as_ref()).late(*at, told_at, &views.zone), event.is_some()))
+                let call = OptionFuture::from(event.as_ref().map(|event| views.calendar.meeting_url_of(event))).await;
+                let words = writer.meeting_reminder(gist, event.as_ref(), call.flatten());
+                Some((words.late(*at, told_at, &views.zone), event.is_some()))
             }
             Matter::Wiki { author, page_id, is_comment, is_mention } => {
                 let page = self.glance(page_id).await?;
@@ -180,7 +204,7 @@ impl<'a> Inbox<'a> {
                 let is_todays = time::When::At(*at).day(&views.zone) == time::now(&views.zone).date();
                 Some((Words::new(title.clone(), links::view(&site, "agenda/day")).with(sections.clone()), is_todays))
             }
-            Matter::RoutineResult { name, answer, changes, conversation_id } => {
+            Matter::RoutineResult { name, answer, changes, conversation_id, .. } => {
                 Some((writer.routine_result(name, answer, changes, conversation_id), true))
             }
             Matter::Approval { routine, calls, conversation_id } => {
@@ -190,6 +214,16 @@ impl<'a> Inbox<'a> {
                 Some((Words::new(text::one_line(&text::printable(summary)), links::view(&site, place)), true))
             }
         })
+    }
+
+    /// Whether the caller may still see all of it. While DocMost cannot say, they may not.
+    pub async fn may_still_see(&mut self, read: &Read) -> Result<bool> {
+        for page in &read.pages {
+            if !matches!(self.glance(page).await, Ok(Some(_))) {
+                return Ok(false);
+            }
+        }
+        Ok(self.views.tasks.to_do(read.tasks.clone()).await?.len() == read.tasks.len())
     }
 
     /// Without a wiki account, the caller sees no page.

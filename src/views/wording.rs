@@ -134,10 +134,10 @@ impl Writer<'_> {
         Words { about, ..Words::new(summary, links::conversation(self.site, id)) }
     }
 
-    pub fn invitation(&self, by: &str, gist: &Gist, more: usize) -> Words {
+    pub fn invitation(&self, by: &str, gist: &Gist, more: usize, rule: Option<&str>) -> Words {
         let later = and_later(more);
         let summary = format!("{} invited you to {}, {}{later}", self.name(by), quoted(&gist.title), self.when(gist));
-        self.of_event(summary, gist, false)
+        self.of_event(summary, gist, false).listing(rule.map(|rule| Line::new(format!("It repeats {rule}"))))
     }
 
     pub fn answer(&self, by: &str, gist: &Gist, answer: Answer, is_to_one_date: bool) -> Words {
@@ -157,20 +157,34 @@ impl Writer<'_> {
         let (deed, is_gone) = match turn {
             Turn::Moved { more } => (format!("moved {title} to {when}{}", and_later(*more)), false),
             Turn::DatesAdded { more } => (format!("added a date to {title}: {when}{}", and_later(*more)), false),
-            Turn::DatesCancelled { more } => (format!("cancelled {title} on {when}{}", and_later(*more)), true),
+            Turn::OneMoved { from } => {
+                let verb = if from.start == gist.span.start { "changed the end of" } else { "moved" };
+                (format!("{verb} {title} from {} to {when}", calendar::label(*from, self.zone)), false)
+            }
+            Turn::DatesCancelled { more: 0 } => (format!("cancelled {title} on {when}"), true),
+            Turn::DatesCancelled { .. } => (format!("cancelled {title} on {when}, and on some later dates"), true),
+            Turn::Ended => (format!("cancelled {title} on {when}, and on all later dates"), true),
+            Turn::PutBack { more } => {
+                (format!("undid a change to {title}: it is on {when}{}", and_later(*more)), false)
+            }
+            Turn::NewRule(rule) => (format!("changed {title} to repeat {rule}: it is next on {when}"), false),
             Turn::NewPlace(place) => {
                 (format!("changed the place of {title}, {when}, to {}", text::inline(place)), false)
             }
-            Turn::Cancelled => (format!("cancelled {title}, {when}"), true),
-            Turn::TakenOff => (format!("took you off {title}, {when}"), true),
+            Turn::Cancelled { more: 0 } => (format!("cancelled {title}, {when}"), true),
+            Turn::Cancelled { .. } => (format!("cancelled all dates of {title}, from {when}"), true),
+            Turn::TakenOff { more } => (format!("took you off {title}, {when}{}", and_later(*more)), true),
         };
         self.of_event(format!("{} {deed}", self.name(by)), gist, is_gone)
     }
 
-    pub fn meeting_reminder(&self, gist: &Gist, event: Option<&Placed>) -> Words {
+    pub fn meeting_reminder(&self, gist: &Gist, event: Option<&Placed>, meeting_url: Option<String>) -> Words {
         let title = event.map_or(&gist.title, |event| &event.title);
         let words = self.of_event(format!("Reminder: {}, {}", text::inline(title), self.when(gist)), gist, false);
-        words.listing(event.and_then(|event| event.location.as_deref()).map(|place| Line::new(text::inline(place))))
+        let place =
+            event.and_then(|event| event.location.as_ref()).filter(|place| Some(*place) != meeting_url.as_ref());
+        let place = place.map(|place| Line::new(text::inline(place)));
+        words.listing(place.into_iter().chain(meeting_url.map(|url| Line::new("Join the call").linked(url))))
     }
 
     pub fn assigned(&self, by: &str, tasks: &[Task]) -> Words {

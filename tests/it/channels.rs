@@ -113,6 +113,7 @@ async fn bad_channels_are_refused_and_ten_are_the_limit() {
         (json!({ "name": "x", "kind": "ntfy", "url": "http://127.0.0.1:9" }), "must end in the topic"),
         (json!({ "name": "x", "kind": "mail", "kinds": ["briefing"] }), "routine"),
         (json!({ "name": "x", "kind": "mail", "quiet_start": "22:00" }), "quiet hours need"),
+        (json!({ "name": "x", "kind": "mail", "quiet_start": "10", "quiet_end": "7" }), "ambiguous"),
         (json!({ "name": " ", "kind": "mail" }), "`name`"),
     ] {
         ada.send("POST", "/me/channels", channel).await.refused(400, cause);
@@ -169,7 +170,7 @@ async fn what_waits_through_quiet_hours_is_checked_again_when_it_is_sent() {
             "Ada assigned you “Last”",
             "Ada assigned you “Stays”",
             "Ada invited you to “Moved”, Fri 25 Dec 2026, 11:00–12:00",
-            "Ada moved “Moved” to Fri 25 Dec 2026, 11:00–12:00",
+            "Ada moved “Moved” from Fri 25 Dec 2026, 10:00–11:00 to Fri 25 Dec 2026, 11:00–12:00",
             "Reminder: Stays (late: it was meant for Tue 22 Dec 2026, 10:30)",
             "Your day, Tue 22 Dec 2026: 0 events, 1 task due",
         ]

@@ -127,17 +127,17 @@ async fn a_meetings_life(ada: &Api, bo: &Api, cy: &Api) {
     assert_eq!(
         summaries(bo).await[1..],
         [
-            "Ada moved “Sync!” to Wed 20 Jan 2027, 15:00–16:00",
+            "Ada moved “Sync!” from Tue 19 Jan 2027, 10:00–11:00 to Wed 20 Jan 2027, 15:00–16:00",
             "Ada changed the place of “Sync!”, Tue 5 Jan 2027, 10:00–11:00, to Room 4",
             "Ada cancelled “Sync!” on Tue 12 Jan 2027, 10:00–11:00",
-            "Ada cancelled “Sync!”, Tue 5 Jan 2027, 10:00–11:00",
+            "Ada cancelled all dates of “Sync!”, from Tue 5 Jan 2027, 10:00–11:00",
         ]
     );
-    assert_eq!(waiting(cy).await, ["Ada took you off “Sync!”, Tue 5 Jan 2027, 18:00–19:00"]);
+    assert_eq!(waiting(cy).await, ["Ada took you off “Sync!”, Tue 5 Jan 2027, 18:00–19:00, and later dates"]);
 
     undo(ada).await;
     has(summaries(bo).await.last().unwrap(), "Ada invited you to “Sync!”");
-    assert!(waiting(bo).await.iter().all(|summary| !summary.contains("cancelled “Sync!”,")));
+    assert!(waiting(bo).await.iter().all(|summary| !summary.contains("cancelled all dates")));
 }
 
 #[tokio::test]
@@ -156,6 +156,106 @@ async fn a_meeting_on_a_server_tells_the_same_and_a_refresh_adds_nothing() {
     let before = summaries(&bo).await;
     refresh(&ada).await;
     assert_eq!(summaries(&bo).await, before);
+}
+
+#[tokio::test]
+async fn a_change_to_a_series_says_which_dates_it_bears_on() {
+    let home = home().await;
+    let (_daemon, [ada, bo, _]) = team(&home).await;
+    let following = |mut edit: Value| {
+        (edit["occurrence"], edit["scope"]) = ("2027-04-05".into(), "following".into());
+        edit
+    };
+    for (repeat, tool, mut edit, told) in [
+        ("weekdays", "update_event", following(json!({ "title": "New" })), None),
+        (
+            "weekdays",
+            "update_event",
+            following(json!({ "start": "2pm" })),
+            Some("moved “S” to Mon 5 Apr 2027, 14:00–15:00, and later dates"),
+        ),
+        (
+            "weekly",
+            "update_event",
+            following(json!({ "start": "2027-04-12 9:00" })),
+            Some("cancelled “S” on Mon 5 Apr 2027, 09:00–10:00"),
+        ),
+        (
+            "weekly",
+            "update_event",
+            following(json!({ "attendees": ["Cy"] })),
+            Some("took you off “S”, Mon 5 Apr 2027, 09:00–10:00, and later dates"),
+        ),
+        (
+            "weekly",
+            "delete_event",
+            following(json!({})),
+            Some("cancelled “S” on Mon 5 Apr 2027, 09:00–10:00, and on all later dates"),
+        ),
+        (
+            "weekly",
+            "update_event",
+            json!({ "scope": "all", "repeat": "every 2 weeks" }),
+            Some("changed “S” to repeat every 2 weeks on Monday: it is next on Mon 1 Mar 2027, 09:00–10:00"),
+        ),
+        (
+            "weekly",
+            "update_event",
+            json!({ "scope": "all", "repeat": "weekdays" }),
+            Some("changed “S” to repeat every week on weekdays: it is next on Mon 1 Mar 2027, 09:00–10:00"),
+        ),
+        (
+            "weekly",
+            "update_event",
+            json!({ "occurrence": "2027-03-08", "end": "11:00" }),
+            Some("changed the end of “S” from Mon 8 Mar 2027, 09:00–10:00 to Mon 8 Mar 2027, 09:00–11:00"),
+        ),
+    ] {
+        let series = json!({ "title": "S", "start": "2027-03-01 9:00", "repeat": repeat, "attendees": ["Bo"] });
+        edit["uid"] = create(&ada, series).await["uid"].take();
+        has(&items(&bo).await.last().unwrap()["text"], "It repeats every week on");
+        bo.send("POST", "/me/inbox/read", json!({})).await.ok();
+        ada.call(tool, edit.clone()).await.ok();
+        assert_eq!(waiting(&bo).await, Vec::from_iter(told.map(|told| format!("Ada {told}"))), "{edit}");
+    }
+}
+
+#[tokio::test]
+async fn a_division_tells_a_guest_of_an_earlier_date_nothing_and_its_undo_adds_no_dates() {
+    let home = home().await;
+    let (_daemon, [ada, bo, cy]) = team(&home).await;
+    let uid = &create(&ada, weekly(&["Bo"])).await["uid"];
+    update(&ada, uid, json!({ "occurrence": "2027-01-05", "attendees": ["Bo", "Cy"] })).await.ok();
+    update(&ada, uid, json!({ "occurrence": "2027-01-12", "scope": "following", "start": "2pm" })).await.ok();
+    undo(&ada).await;
+    assert_eq!(summaries(&cy).await, ["Ada invited you to “Sync”, Tue 5 Jan 2027, 10:00–11:00"]);
+    assert_eq!(
+        waiting(&bo).await[1..],
+        ["Ada undid a change to “Sync”: it is on Tue 12 Jan 2027, 10:00–11:00, and later dates"]
+    );
+}
+
+#[tokio::test]
+async fn what_holds_again_is_one_item() {
+    let home = home().await;
+    let (_daemon, [ada, bo, _]) = team(&home).await;
+    let task = assign(&ada, "Bo", "Badges").await;
+    for assignee in ["Cy", "Bo"] {
+        ada.call("update_task", json!({ "id": task["id"], "assignee": assignee })).await.ok();
+    }
+    let uid = &create(&ada, weekly(&["Bo"])).await["uid"];
+    ada.call("delete_event", json!({ "uid": uid, "scope": "all" })).await.ok();
+    undo(&ada).await;
+    let invitation = "Ada invited you to “Sync”, Tue 5 Jan 2027, 10:00–11:00, and later dates";
+    assert_eq!(waiting(&bo).await, ["Ada assigned you “Badges”", invitation]);
+
+    for response in ["accepted", "declined", "accepted"] {
+        update(&bo, uid, json!({ "scope": "all", "response": response })).await.ok();
+    }
+    assert_eq!(summaries(&ada).await, ["Bo accepted “Sync”"]);
+    update(&ada, uid, json!({ "occurrence": "2027-01-12", "start": "2pm" })).await.ok();
+    let moved = "Ada moved “Sync” from Tue 12 Jan 2027, 10:00–11:00 to Tue 12 Jan 2027, 14:00–15:00";
+    assert_eq!(waiting(&bo).await[1..], [moved]);
 }
 
 #[tokio::test]
@@ -184,7 +284,7 @@ async fn in_a_teams_calendar_whoever_moves_a_meeting_is_named_and_not_told() {
     let wish = json!({ "title": "Review", "start": "2027-01-05 10:00", "attendees": ["Bo", "Cy"], "feed": feed });
     let uid = create(&ada, wish).await["uid"].clone();
     update(&bo, &uid, json!({ "feed": feed, "start": "11am" })).await.ok();
-    let moved = "Bo moved “Review” to Tue 5 Jan 2027, 11:00–12:00";
+    let moved = "Bo moved “Review” from Tue 5 Jan 2027, 10:00–11:00 to Tue 5 Jan 2027, 11:00–12:00";
     assert_eq!(summaries(&ada).await, [moved]);
     assert_eq!(summaries(&cy).await[1..], [moved]);
     assert_eq!(summaries(&bo).await, ["Ada invited you to “Review”, Tue 5 Jan 2027, 11:00–12:00"]);
@@ -221,7 +321,7 @@ async fn mentions_and_comments(wiki: &Docmost) -> (Home, Daemon, Api, Docmost) {
     let (ada, bo) = (home.member(&daemon, &ada_in_wiki).await, home.member(&daemon, &bo_in_wiki).await);
     bo_in_wiki.comment(&page, "Looks good").await;
     arrival(&ada, "commented on").await;
-    let mention = format!("@{} please look", ada_in_wiki.own("name").await);
+    let mention = format!("{} please look", ada_in_wiki.own("email").await);
     bo.call("docmost_add_comment", json!({ "page_id": page, "content": mention })).await.ok();
     let item = arrival(&ada, "mentioned you in a comment on “Plan”").await;
     assert_eq!(

@@ -38,6 +38,14 @@ async fn a_reminder_is_read_as_people_say_it() {
         (Some("friday 3pm"), "30 minutes before", "2026-12-25T14:30"),
         (Some("friday 3pm"), "an hour before it's due", "2026-12-25T14:00"),
         (Some("friday"), "the day before", "2026-12-24T09:00"),
+        (Some("friday 3pm"), "morning of", "2026-12-25T09:00"),
+        (Some("friday 3pm"), "on the day", "2026-12-25T09:00"),
+        (Some("friday 3pm"), "When it's due", "2026-12-25T15:00"),
+        (Some("friday 3pm"), "at the due time", "2026-12-25T15:00"),
+        (Some("friday 3pm"), "the night before", "2026-12-24T19:00"),
+        (Some("friday 3pm"), "day before at 5pm", "2026-12-24T17:00"),
+        (Some("friday 3pm"), "10 mins early", "2026-12-25T14:50"),
+        (Some("friday 3pm"), "-1h", "2026-12-25T14:00"),
         (None, "2027-01-04T09:00:00-05:00", "2027-01-04T15:00"),
     ] {
         let task = add(&daemon, json!({ "title": "T", "due": due, "remind_at": said })).await;
@@ -48,10 +56,15 @@ async fn a_reminder_is_read_as_people_say_it() {
         (Some("today"), "8am", "has passed"),
         (None, "1 hour before", "has no `due`"),
         (Some("friday"), "1 hour before", "no time of day"),
+        (None, "morning of", "has no `due`"),
+        (Some("friday"), "a bit before", "\"a bit before\""),
         (None, "sometime", "`remind_at`"),
     ] {
         daemon.call("create_task", json!({ "title": "T", "due": due, "remind_at": said })).await.refused(400, cause);
     }
+
+    let late = add(&daemon, json!({ "title": "T", "due": "tomorrow 8am", "remind_at": "tomorrow" })).await;
+    has(&late["warnings"], "its reminder, Wed 23 Dec 2026, 09:00, comes after it is due");
 
     let task = add(&daemon, json!({ "title": "Call, then; go", "remind_at": "thursday 9am" })).await;
     assert_eq!(change(&daemon, &task, json!({ "remind_at": "11am" })).await["remind_when"], "Thu 24 Dec 2026, 11:00");
@@ -137,6 +150,33 @@ async fn it_moves_with_a_habit_by_the_clock() {
     ] {
         assert_eq!(change(&daemon, &habit, fields).await["remind_at"], reminder);
     }
+}
+
+#[tokio::test]
+async fn putting_a_habits_reminder_off_holds_for_one_turn_and_only_the_latest_waits() {
+    let home = Home::new().await.with_a_moving_clock();
+    let daemon = home.serve().await;
+    let habit = add(&daemon, json!({ "title": "H", "repeat": "daily", "due": "11am", "remind_at": "10:45" })).await;
+    has(&change(&daemon, &habit, json!({ "remind_at": "in 3 hours" })).await["remind_at"], "2026-12-22T13:0");
+    for time in ["2026-12-22T13:10:00+01:00", "2026-12-23T10:45:00+01:00"] {
+        home.set_time(&daemon, time).await;
+        home.settle(&daemon).await;
+    }
+    assert_eq!((reminders(&daemon).await.len(), waiting(&daemon).await), (2, vec!["Reminder: H".to_owned()]));
+    assert_eq!(change(&daemon, &habit, json!({ "status": "done" })).await["remind_at"], "2026-12-24T10:45:00+01:00");
+}
+
+#[tokio::test]
+async fn a_meetings_reminder_leads_to_its_call() {
+    let call = "https://meet.google.com/abc-defg-hij";
+    let event = format!("UID:c|SUMMARY:Call|DTSTART:20261223T090000Z|DURATION:PT1H|LOCATION:Room 9|DESCRIPTION:{call}");
+    let home = home().await.with_events(&[&event]).with_a_moving_clock();
+    let (daemon, [ada, ..]) = team(&home).await;
+    ada.call("update_me", json!({ "reminder_minutes": 5 })).await.ok();
+    home.settle(&daemon).await;
+    home.set_time(&daemon, "2026-12-23T09:55:00+01:00").await;
+    let item = ada.get(&format!("/me/inbox/{}", arrival(&ada, "Reminder: Call").await["id"])).await.ok();
+    assert_eq!(item["sections"][0]["lines"], json!([{ "text": "Room 9" }, { "text": "Join the call", "url": call }]));
 }
 
 #[tokio::test]

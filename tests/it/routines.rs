@@ -4,14 +4,16 @@ use serde_json::{Value, json};
 
 use crate::{
     booking::create,
+    channels::hook,
     inbox::{arrival, assign, items, summaries, waiting},
     invitations::{home, team},
     support::{
         Api, Daemon, Home,
         docmost::{Docmost, paragraph},
-        each, eventually, has,
+        each, eventually, has, ics,
         model::{Model, Provider, Say, call, results, text},
         person::Browser,
+        site::Site,
     },
 };
 
@@ -137,6 +139,7 @@ async fn bad_routines_are_refused_and_twenty_are_the_limit() {
     ] {
         ada.call("set_routine", routine).await.refused(status, cause);
     }
+    ada.call("set_routine", json!({ "name": "x", "at": "4" })).await.refused(400, "write 4am, 4pm or 04:00");
     for number in 0..20 {
         set(&ada, json!({ "name": format!("r{number}") })).await;
     }
@@ -296,4 +299,48 @@ async fn meetings_with_one_title_each_keep_their_own_notes() {
     run(&ada, "morning").await;
     let expected = "Calendar:\n15:00–16:00 · Catch-up\n↳ Notes: With Bo\n16:00–17:00 · Catch-up\n↳ Notes: With Cy";
     assert_eq!(items(&ada).await[0]["text"], expected);
+}
+
+#[tokio::test]
+async fn a_briefing_has_a_meeting_once_and_says_when_more_waits() {
+    let event = "UID:twice|SUMMARY:Review|DTSTART:20261222T140000Z|DURATION:PT1H";
+    let (home, site) = (home().await.with_events(&[event]), Site::start().await);
+    let (_daemon, [ada, bo, _]) = team(&home).await;
+    ada.send("POST", "/me/calendars", json!({ "name": "own", "url": site.put("/a.ics", ics(&[event])) })).await.ok();
+    set(&ada, json!({ "name": "b" })).await;
+    for (numbers, end) in [(0..50, "and 31 more"), (50..51, "and more in your inbox")] {
+        for number in numbers {
+            assign(&bo, "Ada", &format!("T{number}")).await;
+        }
+        run(&ada, "b").await;
+        let briefing = items(&ada).await.pop().unwrap();
+        assert_eq!(briefing["summary"], "Your day, Tue 22 Dec 2026: 1 event, 0 tasks due");
+        assert!(briefing["text"].as_str().unwrap().ends_with(end), "{briefing}");
+    }
+}
+
+#[tokio::test]
+async fn an_answer_that_has_waited_is_sent_only_while_its_sources_are_open() {
+    let (wiki, model) = (Docmost::stand_in().await, Model::start(Provider::Anthropic).await);
+    let home = wiki.configure(model.configure(crate::channels::home().await));
+    let (daemon, account) = (home.serve().await, wiki.member("Ada").await);
+    let pages = [account.add("Open", paragraph("A")).await, account.add("Payroll", paragraph("B")).await];
+    let (ada, bo) = (home.member(&daemon, &account).await, home.person(&daemon, "bo@example.org", &[]).await);
+    let task = bo.call("create_task", json!({ "title": "His" })).await.ok()["id"].take();
+    let quiet = hook(&ada, "quiet").await;
+    ada.send("PATCH", "/me/channels/quiet", json!({ "quiet_start": "9pm", "quiet_end": "11:00" })).await.ok();
+    set(&ada, on_fridays(json!({}))).await;
+    for (read, answer) in [
+        (call("docmost_get_page", json!({ "page_id": pages[1] })), "Hush"),
+        (call("get_task", json!({ "id": task })), "Hush"),
+        (call("docmost_get_page", json!({ "page_id": pages[0] })), "Harmless"),
+    ] {
+        model.will([read, text(answer)]);
+        run(&ada, "week").await;
+    }
+    wiki.state().forbidden.push(pages[1].clone());
+    bo.call("update_task", json!({ "id": task, "private": true })).await.ok();
+    home.set_time(&daemon, "2026-12-22T11:00:00+01:00").await;
+    assert_eq!(quiet.summaries_until("Harmless").await.len(), 3);
+    assert!(quiet.taken().iter().all(|post| !post.text.contains("Hush")));
 }

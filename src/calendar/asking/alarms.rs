@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jiff::tz::TimeZone;
 
 use crate::{
-    calendar::{CalendarView, Placed},
+    calendar::{CalendarView, Naming, Placed, Which},
     error::Result,
     ical::{Length, series::stays_away},
     inbox::Gist,
@@ -63,6 +63,12 @@ impl CalendarView {
             Ringing { gist: Gist { uid: event.uid, title: event.title, span: event.span }, times }
         };
         Ok(events.into_iter().map(ringing).collect())
+    }
+
+    /// Where its call is. A reminder goes out without that, rather than not at all.
+    pub async fn meeting_url_of(&self, event: &Placed) -> Option<String> {
+        let (feed, which) = (std::slice::from_ref(&event.feed), Which::Named(Naming::Key(event.key())));
+        self.find("uid", &event.uid, feed, which, &self.viewer.zone).await.ok()?.meeting_url
     }
 
     /// The event, if it still has this time, is not over, and has not been declined.

@@ -28,7 +28,7 @@ pub struct FullEvent {
     #[serde(flatten)]
     pub event: Event,
     pub description: Option<String>,
-    meeting_url: Option<String>,
+    pub(super) meeting_url: Option<String>,
     organizer: Option<Person>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(in crate::calendar) attendees: Vec<Attendee>,

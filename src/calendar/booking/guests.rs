@@ -84,6 +84,7 @@ impl CalendarView {
         let named = request.wishes().and_then(|wishes| wishes.fields.attendees.as_ref());
         // The later part of a divided series is the first step, and needs the guests of the second.
         let mut divided: Option<(Meeting, Vec<Guest>)> = None;
+        let kept = record.steps.get(1).and_then(|step| open(&step.after, &setting));
         for (place, step) in record.steps.iter_mut().enumerate().rev().filter(|_| feed.can_host_meetings()) {
             let (before, after) = (open(&step.before, &setting), open(&step.after, &setting));
             let Some(object) = after.as_ref().or(before.as_ref()) else { continue };
@@ -95,7 +96,7 @@ impl CalendarView {
             let mut invitation = Invitation::new(feed, &object.series.uid, self.owner(), is_new || feed.is_built_in());
             let known = Guest::all_of(db, invitation.meeting).await?;
             if let Some((series, guests)) = divided.take().filter(|_| is_new) {
-                invitation.take_over(series, guests);
+                invitation.take_over(series, guests, kept.as_ref());
             }
             let is_meeting = !known.is_empty() || invitation.has_new_guests();
 

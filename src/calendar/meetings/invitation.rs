@@ -11,6 +11,7 @@ use crate::{
     calendar::{CalendarStore, CalendarView, Feed, feeds::Roster},
     db::{Query, sql},
     error::{Kind, Result},
+    ical::write::Object,
     people::Directory,
     time::{DAY, now_millis},
 };
@@ -64,9 +65,12 @@ impl Invitation {
         }
     }
 
-    /// Makes it the later part of a series, whose `guests` go on with their answers.
-    pub fn take_over(&mut self, series: Meeting, guests: Vec<Guest>) {
+    /// Makes it the later part of a series, whose `guests` go on with their answers. `kept` is the other part.
+    pub fn take_over(&mut self, series: Meeting, guests: Vec<Guest>, kept: Option<&Object>) {
         (self.organizer, self.edition) = (series.organizer().to_owned(), series.edition);
+        if let Some((edition, kept)) = self.edition.as_mut().zip(kept) {
+            edition.staying = kept.series.sample().iter().map(|occurrence| occurrence.span.start).collect();
+        }
         for Guest { email, standing, .. } in guests.into_iter().filter(Guest::is_on_the_list) {
             // No copy has this version, so they count as on the list, and are sent the new series.
             let standing = Standing { version: Some(0), answers: standing.answers, ..Standing::default() };

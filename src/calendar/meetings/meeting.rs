@@ -55,6 +55,9 @@ pub struct Edition {
     pub is_scheduled: bool,
     /// The address and the name that guests see as the organizer's, if not those in `body`.
     organizer: Option<(String, Option<String>)>,
+    /// Where a part of a divided series has taken this over, the starts of the dates that stay in the other part.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub staying: Vec<i64>,
 }
 
 impl Edition {
@@ -65,6 +68,7 @@ impl Edition {
             feed_zone: feed.settings.timezone.as_ref().map(|zone| time::zone_name(zone).to_owned()),
             is_scheduled: feed.sends_mail(),
             organizer: None,
+            staying: vec![],
         }
     }
 

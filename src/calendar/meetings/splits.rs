@@ -37,7 +37,7 @@ impl CalendarStore {
             }
             let mut invitation = Invitation::new(feed, &part.series.uid, meeting.organizer(), false);
             if Meeting::get(&self.db, invitation.meeting).await?.is_none() {
-                invitation.take_over(meeting.clone(), guests);
+                invitation.take_over(meeting.clone(), guests, Some(kept));
                 return Ok(Some(invitation));
             }
         }

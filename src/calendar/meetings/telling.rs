@@ -21,7 +21,7 @@ const TAKEN_OVER: Option<i64> = Some(0);
 pub struct Date {
     pub gist: Gist,
     pub place: Option<String>,
-    /// Whether its reader has yet to answer.
+    /// Whether its reader has yet to answer, both to it and to its series.
     pub is_unanswered: bool,
 }
 
@@ -39,26 +39,48 @@ fn place(occurrence: &Occurrence<'_>) -> Option<String> {
     occurrence.details.location.clone().or_else(|| occurrence.details.meeting_url.clone())
 }
 
-/// Those of `ours` that `theirs` lacks. Only the start of a long series is sampled, so nothing is said of dates beyond.
-fn lacking<'a, 'b>(ours: &'a [Occurrence<'b>], theirs: &[Occurrence<'_>]) -> Vec<&'a Occurrence<'b>> {
-    const SURELY_WHOLE: usize = Series::SAMPLED - 10;
-    let known: HashSet<(i64, i64)> = theirs.iter().map(|it| (it.span.start, it.span.end)).collect();
-    let horizon = theirs.get(SURELY_WHOLE).map_or(i64::MAX, |far| far.span.start);
-    ours.iter().filter(|it| it.span.start < horizon && !known.contains(&(it.span.start, it.span.end))).collect()
+/// Only the start of a long series is sampled, so two versions are compared up to where both are surely whole.
+fn cut_to_one_horizon<'a>(had: &mut Vec<Occurrence<'a>>, has: &mut Vec<Occurrence<'a>>) {
+    let far = |dates: &[Occurrence<'_>]| dates.get(Series::SAMPLED * 9 / 10).map_or(i64::MAX, |it| it.span.start);
+    let horizon = far(had).min(far(has));
+    for dates in [had, has] {
+        dates.retain(|date| date.span.start < horizon);
+    }
 }
 
-/// How a meeting that goes on has changed, with the first date that it bears on.
-fn turn_between<'a>(had: &[Occurrence<'a>], has: &[Occurrence<'a>]) -> Option<(Turn, Occurrence<'a>)> {
-    match (&lacking(had, has)[..], &lacking(has, had)[..]) {
-        ([], []) => {
+/// Those of `ours` that `theirs` lacks.
+fn lacking<'a>(ours: &[Occurrence<'a>], theirs: &[Occurrence<'_>]) -> Vec<Occurrence<'a>> {
+    let known: HashSet<(i64, i64)> = theirs.iter().map(|it| (it.span.start, it.span.end)).collect();
+    ours.iter().filter(|it| !known.contains(&(it.span.start, it.span.end))).copied().collect()
+}
+
+/// How a meeting that goes on has changed, with the first date that it bears on. `new_rule` is in words.
+fn turn_between<'a>(
+    had: &[Occurrence<'a>],
+    has: &[Occurrence<'a>],
+    new_rule: Option<String>,
+) -> Option<(Turn, Occurrence<'a>)> {
+    let (lost, gained) = (lacking(had, has), lacking(has, had));
+    let is_after_all =
+        |date: &Occurrence<'_>, all: &[Occurrence<'_>]| all.iter().all(|it| it.span.start < date.span.start);
+    Some(match (&lost[..], &gained[..], new_rule) {
+        ([], [], _) => {
             let is_elsewhere = |(old, new): &(&Occurrence<'_>, &Occurrence<'_>)| place(old) != place(new);
             let (_, new) = had.iter().zip(has).find(is_elsewhere)?;
-            Some((Turn::NewPlace(place(new)?), *new))
+            (Turn::NewPlace(place(new)?), *new)
         }
-        ([first, rest @ ..], []) => Some((Turn::DatesCancelled { more: rest.len() }, **first)),
-        ([], [first, rest @ ..]) => Some((Turn::DatesAdded { more: rest.len() }, **first)),
-        (_, [first, rest @ ..]) => Some((Turn::Moved { more: rest.len() }, **first)),
-    }
+        ([first, _, ..], [], _) if is_after_all(first, has) => (Turn::Ended, *first),
+        ([], [first, rest @ ..], _) if is_after_all(first, had) => (Turn::DatesAdded { more: rest.len() }, *first),
+        ([old], [new], _) => (Turn::OneMoved { from: old.span }, *new),
+        // The horizon may lie between a date and the one that it has become.
+        ([_, ..], [first, rest @ ..], _) if lost.len().abs_diff(gained.len()) <= 1 => {
+            (Turn::Moved { more: rest.len() }, *first)
+        }
+        (.., Some(rule)) if lost.len() + gained.len() > 1 && !has.is_empty() => (Turn::NewRule(rule), has[0]),
+        ([first, rest @ ..], [], _) => (Turn::DatesCancelled { more: rest.len() }, *first),
+        ([], [first, rest @ ..], _) => (Turn::DatesAdded { more: rest.len() }, *first),
+        (_, [first, rest @ ..], _) => (Turn::Moved { more: rest.len() }, *first),
+    })
 }
 
 impl Pass {
@@ -90,27 +112,29 @@ impl Pass {
     fn change(&self, email: &str, copies: [Option<&Object>; 2], is_later_part: bool) -> Option<NewItem> {
         let (edit, meeting, uid) = (self.was.last_edit(), self.is.id, &self.is.uid);
         let zone = &self.people.get(email)?.zone;
-        let [had, has] = copies.map(|copy| coming(copy, zone));
-        let (turn, date) = match copies {
-            [None, _] => {
-                let invitation = Matter::Invitation { by: edit.by, meeting, gist: gist(uid, has.first()?) };
-                return Some(NewItem::new(&people::caller_name(email), invitation));
-            }
-            [_, None] if self.object.is_none() => (Turn::Cancelled, *had.first()?),
-            // They keep the earlier part, whose dates the later part has inherited.
-            [_, None] if is_later_part => (Turn::TakenOff, *coming(self.object.as_ref(), zone).first()?),
-            [_, None] => (Turn::TakenOff, *had.first()?),
-            _ if is_later_part => {
-                let kept = had.iter().position(|old| has.first().is_some_and(|first| first.span == old.span));
-                turn_between(&had[kept.unwrap_or(0)..], &has)?
-            }
-            _ => turn_between(&had, &has)?,
-        };
-        // The dates that one part of a divided series loses go on in the other, which tells of any change to them.
-        let is_divided = edit.is_divided || self.other_part.is_some();
-        if is_divided && !is_later_part && matches!(turn, Turn::DatesCancelled { .. } | Turn::Cancelled) {
-            return None;
+        let [mut had, mut has] = copies.map(|copy| coming(copy, zone));
+        let [old_rule, rule] = copies.map(|copy| copy?.rule_in_words(zone));
+        cut_to_one_horizon(&mut had, &mut has);
+        let staying: HashSet<i64> = self.was.edition.iter().flat_map(|it| &it.staying).copied().collect();
+        had.retain(|date| !staying.contains(&date.span.start));
+        if copies[0].is_none() || is_later_part && had.is_empty() {
+            let invitation = Matter::Invitation { by: edit.by, meeting, gist: gist(uid, has.first()?), rule };
+            return Some(NewItem::new(&people::caller_name(email), invitation));
         }
+        let more = had.len().saturating_sub(1);
+        let (turn, date) = match copies[1] {
+            None if self.object.is_none() => (Turn::Cancelled { more }, *had.first()?),
+            None => (Turn::TakenOff { more }, *had.first()?),
+            Some(_) => turn_between(&had, &has, rule.filter(|rule| Some(rule) != old_rule.as_ref()))?,
+        };
+        let is_the_first_part = (edit.is_divided || self.other_part.is_some()) && !is_later_part;
+        let turn = match turn {
+            // The dates that one part of a divided series loses go on in the other, which tells of any change to them.
+            Turn::DatesCancelled { .. } | Turn::Ended | Turn::Cancelled { .. } if is_the_first_part => return None,
+            // An undo has joined the parts again.
+            Turn::DatesAdded { more } if is_the_first_part => Turn::PutBack { more },
+            turn => turn,
+        };
         let matter = Matter::MeetingChanged { by: edit.by, meeting, gist: gist(uid, &date), turn };
         Some(NewItem::new(&people::caller_name(email), matter))
     }
@@ -144,12 +168,11 @@ impl CalendarView {
             whole if guest.is_some() => meeting.copy_for(whole.as_ref(), self.owner())?,
             _ => None,
         };
+        let answers = guest.as_ref().map(|guest| &guest.standing.answers);
         let date = |occurrence: &Occurrence<'_>| Date {
             gist: gist(&meeting.uid, occurrence),
             place: place(occurrence),
-            is_unanswered: guest
-                .as_ref()
-                .is_some_and(|it| it.standing.answers.of(occurrence.key) == Answer::NeedsAction),
+            is_unanswered: answers.is_some_and(|it| [it.usual(), it.of(occurrence.key)] == [Answer::NeedsAction; 2]),
         };
         Ok(coming(object.as_ref(), &self.viewer.zone).iter().map(date).collect())
     }

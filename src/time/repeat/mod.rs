@@ -101,7 +101,7 @@ fn advice(words: &[&str]) -> &'static str {
     if has(&["per", "a", "times", "twice", "thrice"]) {
         "name the days, as in `every mon, wed and fri` or `monthly on the 1st and 15th`"
     } else if has(&["at", "am", "pm", "morning", "evening"]) {
-        "give only the days here, and the time of day with the first date"
+        "give only the days here, and the time of day in its own field, such as `start`, `due` or `at`"
     } else {
         "use daily, weekdays, weekly, monthly, yearly, `every 2 weeks`, `every monday and thursday`, \
          `monthly on the 15th`, `last friday of the month`, or an RRULE"
