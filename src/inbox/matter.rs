@@ -166,6 +166,8 @@ impl Matter {
         let topic = match self {
             Self::Invitation { meeting, .. } => json!(["invitation", meeting]),
             Self::Answer { by, gist, key, .. } => json!(["answer", gist.uid, by, key]),
+            // A channel may drop a second cancellation together with the invitation before it, so the first must stay.
+            Self::MeetingChanged { turn: Turn::Cancelled { .. } | Turn::TakenOff { .. }, .. } => return None,
             Self::MeetingChanged { meeting, gist, turn, .. } => json!(["change", meeting, gist.span, turn]),
             Self::Assigned { tasks, .. } => json!(["assigned", tasks]),
             _ => return None,

@@ -184,21 +184,25 @@ async fn a_cancellation_is_sent_to_whoever_knew_of_the_meeting() {
     let home = home().await;
     let (daemon, [ada, bo, _]) = team(&home).await;
     let quiet = hook(&bo, "quiet").await;
+    let sent = create(&ada, json!({ "title": "Sent", "start": "friday 9am", "attendees": ["Bo"] })).await["uid"].take();
+    quiet.summaries_until("Sent").await;
     change(&bo, "quiet", json!({ "quiet_start": "9pm", "quiet_end": "11:00" })).await;
-    let mut uids = vec![];
+    ada.call("delete_event", json!({ "uid": sent })).await.ok();
+    ada.call("undo", json!({})).await.ok();
+    let mut uids = vec![sent];
     for title in ["Unseen", "Read", "Accepted"] {
         let meeting = json!({ "title": title, "start": "friday 9am", "attendees": ["Bo"] });
         uids.push(create(&ada, meeting).await["uid"].take());
     }
     let read = arrival(&bo, "invited you to “Read”").await;
     bo.send("POST", "/me/inbox/read", json!({ "ids": [read["id"]] })).await.ok();
-    update(&bo, &uids[2], json!({ "response": "accepted" })).await.ok();
+    update(&bo, &uids[3], json!({ "response": "accepted" })).await.ok();
     for uid in uids {
         ada.call("delete_event", json!({ "uid": uid })).await.ok();
     }
     home.set_time(&daemon, "2026-12-22T11:00:00+01:00").await;
     let cancelled = |title| format!("Ada cancelled “{title}”, Fri 25 Dec 2026, 09:00–10:00");
-    assert_eq!(quiet.summaries_until("Accepted").await, ["Read", "Accepted"].map(cancelled));
+    assert_eq!(quiet.summaries_until("Accepted").await[1..], ["Sent", "Read", "Accepted"].map(cancelled));
 }
 
 #[tokio::test]
