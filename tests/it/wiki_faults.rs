@@ -41,6 +41,20 @@ async fn each_refusal_says_what_to_fix() {
 }
 
 #[tokio::test]
+async fn a_version_without_footnotes_is_not_taken_for_a_colleague() {
+    let wiki = Docmost::stand_in().await;
+    let id = wiki.add("Page", paragraph("Old text")).await;
+    wiki.state().mood = Mood::WithoutFootnotes;
+    let home = wiki.home().await;
+    let daemon = home.serve().await;
+    let saved = update(&daemon, &id, json!({ "content": "Claim[^1]\n\n[^1]: Source" })).await.ok();
+    has(&saved["warnings"], "did not keep all of the content");
+    assert_eq!(read(&daemon, &id).await["content"], "Old text\n\nClaim\n\nSource");
+    daemon.call("undo", json!({})).await.ok();
+    assert_eq!(read(&daemon, &id).await["content"], "Old text");
+}
+
+#[tokio::test]
 async fn an_old_version_reads_and_never_pretends_to_write() {
     let wiki = Docmost::stand_in().await;
     let mut ids = vec![];

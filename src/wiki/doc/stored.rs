@@ -51,11 +51,18 @@ fn is_same_node(stored: &Node, sent: &Node) -> bool {
     stored.kind == sent.kind && stored.attrs.iter().flatten().all(is_kept)
 }
 
-/// `sent` without the kinds of node that occur in none of `known`. An older DocMost drops those, and answers 200.
+/// `sent` without the kinds of node that occur in none of `known`. An older DocMost puts their children in their
+/// place, and answers 200.
 pub fn without_unknown_kinds(sent: &Node, known: [&Node; 2]) -> Node {
     fn prune(node: &mut Node, kinds: &HashSet<&str>) {
-        node.content.retain(|child| kinds.contains(child.kind.as_str()));
-        node.content.iter_mut().for_each(|child| prune(child, kinds));
+        for mut child in std::mem::take(&mut node.content) {
+            prune(&mut child, kinds);
+            if kinds.contains(child.kind.as_str()) {
+                node.content.push(child);
+            } else {
+                node.content.append(&mut child.content);
+            }
+        }
     }
     let mut kinds = HashSet::from(["paragraph", "text"]);
     for doc in known {

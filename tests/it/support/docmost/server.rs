@@ -18,6 +18,8 @@ pub enum Mood {
     Mfa,
     /// Before 0.25: content is ignored, lists are numbered, and search gives a bare array.
     Old,
+    /// Up to 0.95.0: there are no footnotes.
+    WithoutFootnotes,
     /// So old that deleting is for good.
     Trashless,
     /// Updates are made and never answered.
@@ -228,6 +230,7 @@ impl State {
                 "prepend" => [new, old].concat(),
                 _ => new,
             };
+            let all = if self.mood == Mood::WithoutFootnotes { without_footnotes(all) } else { all };
             self.pages[at]["content"] = stored(json!({ "type": "doc", "content": all }));
         }
     }
@@ -396,4 +399,21 @@ impl State {
             }
         }
     }
+}
+
+/// DocMost puts the children of a node that it does not know in its place.
+fn without_footnotes(nodes: Vec<Value>) -> Vec<Value> {
+    let mut kept = vec![];
+    for mut node in nodes {
+        let children = node["content"].as_array().cloned().map(without_footnotes);
+        if node["type"].as_str().is_some_and(|kind| kind.starts_with("footnote")) {
+            kept.extend(children.unwrap_or_default());
+            continue;
+        }
+        if let Some(children) = children {
+            node["content"] = children.into();
+        }
+        kept.push(node);
+    }
+    kept
 }
