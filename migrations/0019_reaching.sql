@@ -59,3 +59,6 @@ ALTER TABLE meetings ADD COLUMN last_edit TEXT;
 -- The uid of the event that a change is to, and the names of the fields that it changed, with commas between.
 ALTER TABLE changes ADD COLUMN uid TEXT;
 ALTER TABLE changes ADD COLUMN fields TEXT;
+
+-- A briefing reads one person's tasks, and a whole team's briefings fall in one minute.
+CREATE INDEX tasks_by_holder ON tasks ((COALESCE(assignee, creator, '')), sort_key, id);

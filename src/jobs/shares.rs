@@ -41,7 +41,9 @@ impl Pool {
             // An import holds its whole feed in memory.
             Self::Upkeep => 32,
             // These are mostly reads, and must leave some of the database's readers to requests.
-            Self::Reminders | Self::Briefings => 2,
+            Self::Reminders => 2,
+            // Two at once would take both cores of a small server.
+            Self::Briefings => 1,
             Self::Prompts => 4,
             Self::Messages | Self::Retries => 32,
         }

@@ -119,7 +119,7 @@ impl Tasks {
             (Whose::UnassignedFor(email), _) => {
                 query.push("AND assignee IS NULL AND COALESCE(creator, $?) = $?", email)
             }
-            (Whose::Own, Some(email)) => query.push("AND COALESCE(assignee, creator, $?) = $?", email),
+            (Whose::Own, Some(email)) => query.push("AND COALESCE(assignee, creator, '') IN ($?, '')", email),
             (Whose::Own | Whose::Anybody, _) => query,
         }
     }
