@@ -12,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future::OptionFuture};
 use tokio::task::{AbortHandle, JoinSet};
 
 use super::{Job, JobKind, Jobs};
@@ -103,8 +103,11 @@ impl Jobs {
     /// Gives the time until it should look again.
     async fn start_due(self: &Arc<Self>, work: &Arc<impl Work>, running: &mut Running) -> Result<Duration> {
         let (now, mut pause) = (now_millis(), POLL);
-        let soon = sql("SELECT * FROM jobs WHERE due_at <= $1 ORDER BY due_at").bind(now + millis(POLL));
-        let soon = soon.all::<Job>(&self.db).await?;
+        // Briefings take turns one by one, so while a crowd of them waits here, listing them all again gains nothing.
+        let briefings = running.by_name.keys().filter(|(kind, _)| *kind == JobKind::Briefing).count();
+        let left_out = (briefings > A_CROWD).then_some(<&str>::from(JobKind::Briefing));
+        let soon = sql("SELECT * FROM jobs WHERE due_at <= $1").bind(now + millis(POLL));
+        let soon = soon.push_some("AND kind <> $?", left_out).then("ORDER BY due_at").all::<Job>(&self.db).await?;
         if soon.is_empty() {
             return Ok(pause);
         }
@@ -121,10 +124,12 @@ impl Jobs {
             let (jobs, work) = (self.clone(), work.clone());
             let task = running.tasks.spawn(async move {
                 let _turn = jobs.shares.turn(job.pool(), &job.party).await;
+                let pace = job.pool().pace().map(tokio::time::sleep);
                 if let Err(error) = Box::pin(jobs.attempt(&*work, &job)).await {
                     tracing::warn!(kind = <&str>::from(job.kind), %error, "a job's run could not be stored");
                     tokio::time::sleep(POLL).await;
                 }
+                OptionFuture::from(pace).await;
             });
             running.by_name.insert(name, task);
         }

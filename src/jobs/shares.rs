@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, PoisonError, Weak},
+    time::Duration,
 };
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -35,6 +36,12 @@ pub enum Pool {
 }
 
 impl Pool {
+    /// The least time from one job's start to the next in its place. A whole team's briefings fall in one minute, and are
+    /// spread over it so that requests seldom wait for one.
+    pub(super) fn pace(self) -> Option<Duration> {
+        (self == Self::Briefings).then_some(Duration::from_millis(20))
+    }
+
     /// How many run at once.
     fn size(self) -> usize {
         match self {
