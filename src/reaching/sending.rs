@@ -128,11 +128,11 @@ impl Round<'_> {
                 (shown.entry.summary, shown.entry.text) = (title, text::non_empty(&Section::plain(&sections)));
                 shown.sections = sections;
             }
-            (Matter::RoutineResult { read, .. }, Some(shown)) if age > FRESH_MILLIS => {
-                if !views.inbox().may_still_see(read).await? {
-                    shown.sections = Vec::from_iter(Section::listing(None, vec![Line::new(ANSWER_WITHHELD)]));
-                    shown.entry.text = Some(ANSWER_WITHHELD.to_owned());
-                }
+            (Matter::RoutineResult { read, .. }, Some(shown))
+                if age > FRESH_MILLIS && !views.inbox().may_still_see(read).await? =>
+            {
+                shown.sections = Vec::from_iter(Section::listing(None, vec![Line::new(ANSWER_WITHHELD)]));
+                shown.entry.text = Some(ANSWER_WITHHELD.to_owned());
             }
             _ => {}
         }
