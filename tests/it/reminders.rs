@@ -156,6 +156,7 @@ async fn it_moves_with_a_habit_by_the_clock() {
 async fn putting_a_habits_reminder_off_holds_for_one_turn_and_only_the_latest_waits() {
     let home = Home::new().await.with_a_moving_clock();
     let daemon = home.serve().await;
+    home.set_time(&daemon, "2026-12-22T10:00:30+01:00").await;
     let habit = add(&daemon, json!({ "title": "H", "repeat": "daily", "due": "11am", "remind_at": "10:45" })).await;
     has(&change(&daemon, &habit, json!({ "remind_at": "in 3 hours" })).await["remind_at"], "2026-12-22T13:0");
     for time in ["2026-12-22T13:10:00+01:00", "2026-12-23T10:45:00+01:00"] {
