@@ -47,14 +47,14 @@ onScreens("the views over the sample data", async (t, { open }) => {
     await see(text);
     await inspect(name);
   }
-  for (const [message, outcome] of [["What is due?", "Inferred"], ["Drop the offsite task", "Allow this?"]]) {
+  for (const [message, outcome] of [["What is due?", "Looked at"], ["Drop the offsite task", "Allow this?"]]) {
     await field("Message").fill(message);
     await press("Send");
     await see(outcome);
   }
   await inspect("chat");
   await visit("#activity");
-  await page.locator(".change .opener").first().click();
+  await page.locator(".change .opener", { hasText: "Created task" }).first().click();
   await page.locator(".diff").waitFor();
   await inspect("activity");
   assert.deepEqual(faults, []);
