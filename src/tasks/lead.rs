@@ -52,11 +52,13 @@ impl Lead {
     }
 }
 
-/// Whether it is such as `in 3 hours`, by which people put a reminder off once.
-pub fn counts_from_now(text: &str) -> bool {
+/// Before a time, it says that a habit's reminder is put off for one turn alone.
+pub const UNTIL: &str = "until ";
+
+/// The time in words by which people put a reminder off once, such as `in 3 hours` or `until 4pm`.
+pub fn put_off_to(text: &str) -> Option<&str> {
     let lower = text.trim().to_lowercase();
-    lower
-        .strip_prefix("in ")
-        .or(lower.strip_prefix('+'))
-        .is_some_and(|it| Shape::of(&format!("{it} later")) == Shape::Shift)
+    let distance = lower.strip_prefix("in ").or(lower.strip_prefix('+'));
+    let counts_from_now = distance.is_some_and(|it| Shape::of(&format!("{it} later")) == Shape::Shift);
+    text.trim().strip_prefix(UNTIL).or(counts_from_now.then_some(text))
 }

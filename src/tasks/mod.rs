@@ -11,7 +11,7 @@ mod write;
 
 pub use export::{Export, Format};
 use jiff::tz::TimeZone;
-pub use lead::counts_from_now;
+pub use lead::{UNTIL, put_off_to};
 pub use reminder::remind;
 use schemars::JsonSchema;
 use serde::Serialize;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Status, by_id,
-    lead::{Lead, counts_from_now},
+    lead::{Lead, put_off_to},
     task::{Record, Stored},
 };
 use crate::{
@@ -79,7 +79,8 @@ impl Record {
 
     /// Reads the argument `remind_at`, and gives a warning if the result may not be what was meant.
     pub(super) fn set_reminder(&mut self, text: &str, zone: &TimeZone) -> Result<Option<String>> {
-        let (when, now) = (self.read_reminder(text, zone)?, time::now_seconds());
+        let put_off = put_off_to(text);
+        let (when, now) = (self.read_reminder(put_off.unwrap_or(text), zone)?, time::now_seconds());
         let at = match when {
             When::Day(day) => time::instant(day.to_datetime(USUAL_TIME), zone),
             When::At(at) => at,
@@ -91,7 +92,7 @@ impl Record {
                 format!("{} has passed; give a later time", When::At(at).label(zone)),
             ));
         }
-        if let Some(usual) = self.reminder.as_mut().filter(|_| self.habit.is_some() && counts_from_now(text)) {
+        if let Some(usual) = self.reminder.as_mut().filter(|_| self.habit.is_some() && put_off.is_some()) {
             usual.at = at;
             return Ok(None);
         }

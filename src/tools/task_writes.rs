@@ -9,7 +9,7 @@ use crate::{
     docmost::page_key,
     error::{Error, Kind, Result},
     registry::Context,
-    tasks::{Edit, Field, Priority, Status, Task, TaskRequest, counts_from_now},
+    tasks::{Edit, Field, Priority, Status, Task, TaskRequest, UNTIL, put_off_to},
     time::{self, Phrase, When},
 };
 
@@ -86,17 +86,18 @@ impl Checked {
             _ => None,
         };
         // A habit that is also marked as done shows the reminder of its next turn, which is not the one that was named.
-        // And `in 3 hours` puts a habit's reminder off once, where an instant would move all its turns.
-        let sets_a_reminder = matches!(
-            self.requests.first(),
-            Some(TaskRequest::Create(edit) | TaskRequest::Update(_, edit))
-                if edit.remind_at.as_deref().is_some_and(|text| !counts_from_now(text)) && edit.status != Some(Status::Done)
-        );
+        let reminder = match self.requests.first().filter(|_| pins_due) {
+            Some(TaskRequest::Create(edit) | TaskRequest::Update(_, edit)) if edit.status != Some(Status::Done) => {
+                edit.remind_at.clone()
+            }
+            _ => None,
+        };
         let (mut preview, mut tasks) = cx.tasks.preview(&cx.actor, self.requests).await?;
-        if let Some(at) = tasks.first().and_then(|task| task.remind_at.clone()).filter(|_| pins_due && sets_a_reminder)
+        if let Some((said, at)) = reminder.zip(tasks.first().and_then(|task| task.remind_at.clone()))
             && tasks.iter().all(|task| task.remind_at.as_ref() == Some(&at))
         {
-            preview = preview.pin("remind_at", at);
+            // An instant by itself would move all of a habit's turns.
+            preview = preview.pin("remind_at", if put_off_to(&said).is_some() { format!("{UNTIL}{at}") } else { at });
         }
         cx.warn_of_absences(&mut tasks).await?;
         preview.warnings.extend(tasks.into_iter().flat_map(|task| task.warnings).chain(self.warnings));

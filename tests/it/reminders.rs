@@ -6,7 +6,11 @@ use crate::{
     booking::{create, update},
     inbox::{arrival, summaries, waiting},
     invitations::{home, team},
-    support::{Api, Home, has, ics, site::Site},
+    support::{
+        Api, Home, has, ics,
+        model::{Model, Provider, call, text},
+        site::Site,
+    },
 };
 
 async fn add(person: &Api, task: Value) -> Value {
@@ -165,6 +169,25 @@ async fn putting_a_habits_reminder_off_holds_for_one_turn_and_only_the_latest_wa
     }
     assert_eq!((reminders(&daemon).await.len(), waiting(&daemon).await), (2, vec!["Reminder: H".to_owned()]));
     assert_eq!(change(&daemon, &habit, json!({ "status": "done" })).await["remind_at"], "2026-12-24T10:45:00+01:00");
+}
+
+#[tokio::test]
+async fn one_that_counts_from_now_is_approved_later_as_it_was_shown() {
+    let model = Model::start(Provider::Anthropic).await;
+    let home = model.configure(Home::new().await).with_a_moving_clock();
+    let daemon = home.serve().await;
+    let plain = add(&daemon, json!({ "title": "T" })).await;
+    let habit = add(&daemon, json!({ "title": "H", "repeat": "daily", "due": "11am", "remind_at": "10:45" })).await;
+    for task in [&plain, &habit] {
+        home.set_time(&daemon, "2026-12-22T10:00:30+01:00").await;
+        model.will([call("update_task", json!({ "id": task["id"], "remind_at": "in 3 hours" })), text("Done.")]);
+        let paused = daemon.send("POST", "/chat", json!({ "message": "Later", "approval": "every_write" })).await.ok();
+        home.set_time(&daemon, "2026-12-22T10:30:00+01:00").await;
+        let decision = json!({ "conversation_id": paused["conversation_id"], "approve": true });
+        daemon.send("POST", "/chat", decision).await.ok();
+        has(&daemon.call("get_task", json!({ "id": task["id"] })).await.ok()["remind_at"], "2026-12-22T13:0");
+    }
+    assert_eq!(change(&daemon, &habit, json!({ "status": "done" })).await["remind_at"], "2026-12-23T10:45:00+01:00");
 }
 
 #[tokio::test]
