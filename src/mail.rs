@@ -61,7 +61,7 @@ impl Mailer {
     }
 
     fn words(&self, error: &smtp::Error) -> String {
-        let words = text::one_line(&text::printable(&error.to_string()));
+        let words = text::printable_line(&error.to_string());
         let words = self.server.login.iter().fold(words, |words, (_, password)| password.scrub(&words));
         text::clip(&words, 200)
     }

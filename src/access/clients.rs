@@ -64,7 +64,7 @@ impl Metadata {
                 format!("{} must be https, loopback or an app's scheme, with no fragment", text::quote(unfit));
             return Err(Error::field("redirect_uris", problem));
         }
-        let shown = |name: String| text::non_empty(&text::clip(&text::one_line(&text::printable(&name)), 100));
+        let shown = |name: String| text::non_empty(&text::clip(&text::printable_line(&name), 100));
         self.client_name = self.client_name.and_then(shown);
         Ok(self)
     }

@@ -35,7 +35,7 @@ pub struct Line {
 
 impl Line {
     pub fn new(text: impl AsRef<str>) -> Self {
-        Self { text: text::one_line(&text::printable(text.as_ref())), url: None }
+        Self { text: text::printable_line(text.as_ref()), url: None }
     }
 
     pub fn linked(self, url: String) -> Self {

@@ -38,13 +38,6 @@ impl NewItem {
     pub fn because(self, cause: String) -> Self {
         Self { cause: Some(cause), ..self }
     }
-
-    /// For an item that nothing else is stored with.
-    pub async fn post_alone(self, db: &Db) -> Result<()> {
-        let mut tx = db.write("inbox").await?;
-        post(&mut tx, vec![self]).await?;
-        tx.commit().await
-    }
 }
 
 pub struct Item {
@@ -84,6 +77,16 @@ pub async fn post(tx: &mut Tx, items: Vec<NewItem>) -> Result<()> {
         insert.bind(&cause.or(topic)).run(&mut *tx).await?;
     }
     Ok(())
+}
+
+/// The same by itself, for items that nothing else is stored with. It writes only if there are any.
+pub async fn post_alone(db: &Db, items: Vec<NewItem>) -> Result<()> {
+    if items.is_empty() {
+        return Ok(());
+    }
+    let mut tx = db.write("inbox").await?;
+    post(&mut tx, items).await?;
+    tx.commit().await
 }
 
 /// Takes the items with this cause away, once it has been put right. Call it where [`post`] could be called.

@@ -117,8 +117,7 @@ pub struct ProfileEdit {
 impl ProfileEdit {
     pub fn apply(&self, mut profile: Profile) -> Result<Profile> {
         if let Some(name) = &self.name {
-            let name =
-                text::non_empty(&text::one_line(&text::printable(name))).filter(|name| name.chars().count() <= 100);
+            let name = text::non_empty(&text::printable_line(name)).filter(|name| name.chars().count() <= 100);
             profile.name = name.ok_or_else(|| Error::field("name", "give from 1 to 100 characters"))?;
         }
         if let Some(name) = &self.timezone {
@@ -132,8 +131,7 @@ impl ProfileEdit {
         profile.meeting_reminders = self.meeting_reminders.or(implied).unwrap_or(profile.meeting_reminders);
         profile.reminder_minutes = self.reminder_minutes.unwrap_or(profile.reminder_minutes);
         if let Some(words) = &self.away_words {
-            profile.away_words =
-                words.iter().filter_map(|word| text::non_empty(&text::one_line(&text::printable(word)))).collect();
+            profile.away_words = words.iter().filter_map(|word| text::non_empty(&text::printable_line(word))).collect();
             if words.len() > MOST_AWAY_WORDS
                 || profile.away_words.iter().any(|word| word.chars().count() > LONGEST_AWAY_WORD)
             {

@@ -44,10 +44,6 @@ pub async fn ring(services: &Arc<Services>, job: &Job) -> Result<Next> {
             items.push(NewItem::new(&job.subject, Matter::MeetingReminder { gist, at }).because(cause));
         }
     }
-    if !items.is_empty() {
-        let mut tx = services.db.write("inbox").await?;
-        inbox::post(&mut tx, items).await?;
-        tx.commit().await?;
-    }
+    inbox::post_alone(&services.db, items).await?;
     Ok(Next::At(next))
 }

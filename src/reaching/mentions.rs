@@ -37,8 +37,6 @@ pub async fn collect(services: &Services, person: &Arc<Person>) -> Result<()> {
     }
     let summary =
         "Your link to DocMost has stopped working, so Almanac cannot read the wiki for you. Link your account again.";
-    NewItem::new(&recipient, Matter::problem(summary.to_owned(), "me/profile"))
-        .because(cause)
-        .post_alone(&services.db)
-        .await
+    let item = NewItem::new(&recipient, Matter::problem(summary.to_owned(), "me/profile"));
+    inbox::post_alone(&services.db, vec![item.because(cause)]).await
 }

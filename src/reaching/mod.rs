@@ -13,7 +13,7 @@ pub use briefing::Briefer;
 
 use crate::{
     error::{Error, Kind, Result},
-    inbox::{Matter, NewItem},
+    inbox::{self, Matter, NewItem},
     jobs::{Job, LASTING_FAILURES, Next},
     services::Services,
 };
@@ -40,7 +40,7 @@ async fn after_a_failure(
     let is_given_up = error.kind == Kind::Invalid;
     let fate = if is_given_up { "; those that it turns down are given up" } else { "" };
     let matter = Matter::problem(format!("Messages do not reach {receiver}: {error}{fate}"), "inbox/settings");
-    NewItem::new(owner, matter).because(cause).post_alone(&services.db).await?;
+    inbox::post_alone(&services.db, vec![NewItem::new(owner, matter).because(cause)]).await?;
     if !is_given_up {
         return Err(error);
     }

@@ -63,11 +63,6 @@ impl Report {
             run: Run::now(Outcome::Failed, Some(cause)),
         }
     }
-
-    fn in_conversation(mut self, id: Option<String>) -> Self {
-        self.run.conversation_id = id;
-        self
-    }
 }
 
 impl Runner {
@@ -190,7 +185,7 @@ impl Runner {
             Err(error) => return Report::failed(routine, error.message),
         };
         let conversation_id = turn.conversation_id().to_owned();
-        let report = match turn.run_until_stopped().await {
+        let mut report = match turn.run_until_stopped().await {
             Err(error) => Report::failed(routine, format!("{error}{}", changes_made(&error.changes))),
             // The pause has put its own item into the inbox.
             Ok(reply) if reply.approval.is_some() => Report::of(Outcome::Paused, None),
@@ -210,7 +205,8 @@ impl Runner {
                 Report::failed(routine, cause + &changes_made(&reply.account.changes))
             }
         };
-        report.in_conversation(Some(conversation_id))
+        report.run.conversation_id = Some(conversation_id);
+        report
     }
 
     /// Stores a run with its item, and `day` as served. Gives the routine as it is then, unless it has been removed.
@@ -218,7 +214,7 @@ impl Runner {
         &self,
         known: &Stored,
         day: Option<Date>,
-        Report { run, matter }: Report,
+        Report { run, mut matter }: Report,
     ) -> Result<Option<Routine>> {
         let mut tx = routines::begin(self.db(), &known.owner).await?;
         let Some(mut stored) = routines::get(&mut tx, known.id).await? else { return Ok(None) };
@@ -226,7 +222,6 @@ impl Runner {
         if day.is_some() && routine.served >= day {
             return Ok(Some(stored.routine));
         }
-        let mut matters = Vec::from_iter(matter);
         match run.outcome {
             Outcome::Failed => routine.failures += 1,
             Outcome::Done | Outcome::Paused => routine.failures = 0,
@@ -235,12 +230,12 @@ impl Runner {
         if i64::from(routine.failures) >= LASTING_FAILURES && routine.pause.is_none() {
             let why = format!("it failed {LASTING_FAILURES} times in a row");
             let cause = run.detail.as_deref().unwrap_or_default();
-            matters = vec![problem(routine, &format!("has been paused, as {why}: {cause}"))];
+            matter = Some(problem(routine, &format!("has been paused, as {why}: {cause}")));
             routine.pause = Some(why);
         }
         (routine.served, routine.last_run) = (day.or(routine.served), Some(run));
         stored.save(&mut tx).await?;
-        inbox::post(&mut tx, matters.into_iter().map(|matter| NewItem::new(&known.owner, matter)).collect()).await?;
+        inbox::post(&mut tx, Vec::from_iter(matter.map(|matter| NewItem::new(&known.owner, matter)))).await?;
         tx.commit().await?;
         Ok(Some(stored.routine))
     }

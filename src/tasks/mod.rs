@@ -162,9 +162,8 @@ impl Tasks {
     /// The task if the viewer may see it, with whether it still has a reminder for them `at` that second.
     pub async fn reminding(&self, id: i64, at: i64) -> Result<Option<(Task, bool)>> {
         let Some((_, record)) = self.records(vec![id]).await?.pop() else { return Ok(None) };
-        // A habit's next reminder takes the place of this one.
-        let so_far = record.reminders(&self.home_zone).take_while(|next| *next <= at.max(time::now_seconds()));
-        let holds = so_far.last() == Some(at) && self.is_held(&record);
+        let latest = record.last_reminder(at.max(time::now_seconds()), &self.home_zone);
+        let holds = latest == Some(at) && self.is_held(&record);
         Ok(Some((record.show(id, &self.viewer.zone, false), holds)))
     }
 

@@ -128,6 +128,11 @@ impl Record {
         first.into_iter().chain(later.filter(move |at| Some(*at) > first))
     }
 
+    /// The latest of them up to the second `until`. A habit's next reminder takes the place of the one before.
+    pub(super) fn last_reminder(&self, until: i64, zone: &TimeZone) -> Option<i64> {
+        self.reminders(zone).take_while(|at| *at <= until).last()
+    }
+
     /// The caller who is reminded.
     pub(super) fn holder(&self) -> String {
         let creator = || self.created_by.clone().unwrap_or_default();
@@ -156,7 +161,7 @@ pub async fn remind(db: &Db, id: i64, zone: &TimeZone) -> Result<Next> {
     let mut tx = db.write("tasks").await?;
     let Some(stored) = by_id(id).optional::<Stored>(&mut tx).await? else { return Ok(Next::Done) };
     let (record, now) = (stored.record()?, time::now_seconds());
-    if let Some(at) = record.reminders(zone).take_while(|at| *at <= now).last() {
+    if let Some(at) = record.last_reminder(now, zone) {
         let item = NewItem::new(&record.holder(), Matter::TaskReminder { task: id, at });
         inbox::post(&mut tx, vec![item.because(format!("task {id} at {at}"))]).await?;
     }

@@ -62,9 +62,14 @@ pub fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
 }
 
+/// The same on one line.
+pub fn printable_line(text: &str) -> String {
+    one_line(&printable(text))
+}
+
 /// Somebody's text, as a short part of a line that people read.
 pub fn inline(text: &str) -> String {
-    clip(&one_line(&printable(text)), 120)
+    clip(&printable_line(text), 120)
 }
 
 /// Such as `1 task` and `3 tasks`.
@@ -74,7 +79,7 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// The argument `name`, by which its owner will call a thing in a route.
 pub fn name(text: &str) -> Result<String> {
-    let name = one_line(&printable(text));
+    let name = printable_line(text);
     let is_fit = name.chars().count() <= 60 && name.contains(char::is_alphanumeric);
     is_fit.then_some(name).ok_or_else(|| Error::field("name", "give up to 60 characters, with a letter or a digit"))
 }

@@ -53,8 +53,11 @@ pub struct InboxListing {
 fn still_holds(turn: &Turn, gist: &Gist, dates: &[MeetingDate]) -> bool {
     let date = dates.iter().find(|date| date.gist.span == gist.span);
     match turn {
-        Turn::Moved { .. } | Turn::OneMoved { .. } | Turn::DatesAdded { .. } | Turn::PutBack { .. } => date.is_some(),
-        Turn::NewRule(_) => date.is_some(),
+        Turn::Moved { .. }
+        | Turn::OneMoved { .. }
+        | Turn::DatesAdded { .. }
+        | Turn::PutBack { .. }
+        | Turn::NewRule(_) => date.is_some(),
         Turn::NewPlace(place) => date.is_some_and(|date| date.place.as_ref() == Some(place)),
         Turn::DatesCancelled { .. } | Turn::Ended => date.is_none(),
         Turn::Cancelled { .. } | Turn::TakenOff { .. } => dates.is_empty(),
@@ -211,7 +214,7 @@ impl<'a> Inbox<'a> {
                 Some((writer.approval(routine.as_deref(), calls, conversation_id), true))
             }
             Matter::Problem { summary, place } => {
-                Some((Words::new(text::one_line(&text::printable(summary)), links::view(&site, place)), true))
+                Some((Words::new(text::printable_line(summary), links::view(&site, place)), true))
             }
         })
     }

@@ -129,7 +129,7 @@ impl Wiki {
 
     /// Stores a file with a page, and shows it at the page's end. The same file again is neither stored nor shown twice.
     pub async fn upload(&self, actor: &Actor, reference: &str, name: &str, bytes: Bytes) -> Result<Uploaded> {
-        let name = text::one_line(&text::printable(name.rsplit(['/', '\\']).next().unwrap_or(name)));
+        let name = text::printable_line(name.rsplit(['/', '\\']).next().unwrap_or(name));
         if name.is_empty() || name.len() > 200 {
             return Err(Error::field("name", "give the file a name of up to 200 bytes"));
         }

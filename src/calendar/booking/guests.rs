@@ -83,8 +83,7 @@ impl CalendarView {
         let (db, setting) = (&self.store.db, self.setting(feed, zone));
         let named = request.wishes().and_then(|wishes| wishes.fields.attendees.as_ref());
         // The later part of a divided series is the first step, and needs the guests of the second.
-        let mut divided: Option<(Meeting, Vec<Guest>)> = None;
-        let kept = record.steps.get(1).and_then(|step| open(&step.after, &setting));
+        let mut divided: Option<(Meeting, Vec<Guest>, Option<Object>)> = None;
         for (place, step) in record.steps.iter_mut().enumerate().rev().filter(|_| feed.can_host_meetings()) {
             let (before, after) = (open(&step.before, &setting), open(&step.after, &setting));
             let Some(object) = after.as_ref().or(before.as_ref()) else { continue };
@@ -95,7 +94,7 @@ impl CalendarView {
             let is_new = step.before.is_none() && !matches!(request, EventRequest::Undo(_));
             let mut invitation = Invitation::new(feed, &object.series.uid, self.owner(), is_new || feed.is_built_in());
             let known = Guest::all_of(db, invitation.meeting).await?;
-            if let Some((series, guests)) = divided.take().filter(|_| is_new) {
+            if let Some((series, guests, kept)) = divided.take().filter(|_| is_new) {
                 invitation.take_over(series, guests, kept.as_ref());
             }
             let is_meeting = !known.is_empty() || invitation.has_new_guests();
@@ -115,7 +114,7 @@ impl CalendarView {
             if is_meeting || !object.is_anothers_meeting() {
                 names.iter().for_each(|email| invitation.name(email));
             }
-            divided = Meeting::get(db, invitation.meeting).await?.map(|series| (series, known));
+            divided = Meeting::get(db, invitation.meeting).await?.map(|series| (series, known, after));
             step.invitation = (is_meeting || invitation.has_new_guests()).then_some(invitation);
         }
         Ok(())

@@ -204,7 +204,7 @@ impl CalendarView {
     /// Adds a calendar if its address can be read now.
     pub async fn add(&self, new: NewCalendar) -> Result<FeedReport> {
         let (store, email) = (&self.store, self.own_email()?);
-        let name = text::one_line(&text::printable(&new.name));
+        let name = text::printable_line(&new.name);
         // An address pasted into the wrong field would be shown in every result.
         if name.is_empty() || name.contains('/') {
             return Err(Error::field("name", "give a few words without a slash, such as Work"));

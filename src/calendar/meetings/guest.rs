@@ -34,6 +34,9 @@ pub struct Guest {
     pub is_behind: bool,
 }
 
+/// The version that guests have in the later part of a divided series, until its first pass.
+pub(super) const TAKEN_OVER: Option<i64> = Some(0);
+
 /// What passing the meeting on has left. Its JSON is stored.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    guest::{Guest, Standing},
+    guest::{Guest, Standing, TAKEN_OVER},
     meeting::{Edition, LastEdit, Meeting},
     passing,
 };
@@ -73,7 +73,7 @@ impl Invitation {
         }
         for Guest { email, standing, .. } in guests.into_iter().filter(Guest::is_on_the_list) {
             // No copy has this version, so they count as on the list, and are sent the new series.
-            let standing = Standing { version: Some(0), answers: standing.answers, ..Standing::default() };
+            let standing = Standing { version: TAKEN_OVER, answers: standing.answers, ..Standing::default() };
             self.guests.push((email, standing));
         }
     }

@@ -48,15 +48,11 @@ pub fn label_with_zone(span: Span, zone: &TimeZone) -> String {
     }
 }
 
-fn on_one_line(text: &str) -> String {
-    text::one_line(&text::printable(text))
-}
-
 impl Letter<'_> {
     fn organizer_name(&self) -> Option<String> {
         let email = self.meeting.organizer();
         let person = self.people.get(email).or(self.people.former(email));
-        person.map(|person| on_one_line(&person.profile.name)).or_else(|| text::non_empty(email))
+        person.map(|person| text::printable_line(&person.profile.name)).or_else(|| text::non_empty(email))
     }
 
     /// The start of the subject, and what the organizer has done.
@@ -76,14 +72,14 @@ impl Letter<'_> {
     fn texts(&self) -> (String, String, String) {
         let Message { span, details, repeats, key, .. } = self.message;
         let zone = zone_for(self.guest, self.meeting, self.people);
-        let (title, when) = (on_one_line(&details.title), label_with_zone(*span, zone));
+        let (title, when) = (text::printable_line(&details.title), label_with_zone(*span, zone));
         let (heading, deed) = self.headings();
         let opening = format!("{} {deed}.", self.organizer_name().unwrap_or_else(|| "Almanac".to_owned()));
         let facts = [
             ("What", Some(title.clone())),
             ("When", Some(when.clone())),
             ("Repeats", repeats.clone()),
-            ("Where", details.location.as_deref().map(on_one_line)),
+            ("Where", details.location.as_deref().map(text::printable_line)),
         ];
         let facts: Vec<(&str, String)> = facts.into_iter().filter_map(|(name, fact)| Some((name, fact?))).collect();
         let notes = details.description.as_deref().map(|notes| text::clip(notes, LONGEST_NOTES));

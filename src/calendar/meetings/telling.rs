@@ -5,7 +5,11 @@ use std::collections::HashSet;
 
 use jiff::tz::TimeZone;
 
-use super::{guest::Guest, meeting::Meeting, passing::Pass};
+use super::{
+    guest::{Guest, TAKEN_OVER},
+    meeting::Meeting,
+    passing::Pass,
+};
 use crate::{
     calendar::CalendarView,
     error::Result,
@@ -13,9 +17,6 @@ use crate::{
     inbox::{self, Gist, Matter, NewItem, Turn},
     people, time,
 };
-
-/// The version that guests have in the later part of a divided series, until its first pass.
-const TAKEN_OVER: Option<i64> = Some(0);
 
 /// One date of a meeting that has not ended.
 pub struct Date {

@@ -152,7 +152,7 @@ pub fn escape(value: &str) -> String {
 
 /// Text as a parameter's value (RFC 6868).
 pub fn quote_param(value: &str) -> String {
-    format!("\"{}\"", text::one_line(&text::printable(value)).replace('^', "^^").replace('"', "^'"))
+    format!("\"{}\"", text::printable_line(value).replace('^', "^^").replace('"', "^'"))
 }
 
 /// A content line of at most 75 bytes a piece, never split inside a character.

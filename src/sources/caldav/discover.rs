@@ -74,7 +74,7 @@ impl Resource {
         let path = segments(&self.url);
         let stated = stated.filter(|name| *name != path.join("/"));
         let title = stated.or_else(|| path.last().cloned()).unwrap_or_else(|| "calendar".to_owned());
-        text::clip(&text::one_line(&text::printable(&title)), 64)
+        text::clip(&text::printable_line(&title), 64)
     }
 }
 

@@ -50,7 +50,7 @@ pub(super) fn entry(
     end: Option<&str>,
     mut details: Details,
 ) -> Option<StatedEvent> {
-    details.title = text::one_line(&text::printable(&details.title));
+    details.title = text::printable_line(&details.title);
     let skipped = |start| {
         page.warnings.loss(format!(
             "event {} is skipped: its start {} is not a date",
