@@ -38,6 +38,8 @@ pub async fn build(adjust: impl Fn(ClientBuilder) -> ClientBuilder + Send + 'sta
 pub fn describe(error: &reqwest::Error) -> String {
     let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
     let root = causes.last().map_or_else(|| "the request failed".to_owned(), ToString::to_string);
+    // The system's number for a fault adds nothing to its words.
+    let root = root.split(" (os error ").next().unwrap_or_default().to_owned();
     match error {
         _ if error.is_timeout() => TIMED_OUT.to_owned(),
         _ if error.is_connect() => format!("cannot connect: {root}"),

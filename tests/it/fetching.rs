@@ -44,13 +44,25 @@ async fn a_change_appears_on_schedule_and_an_unchanged_feed_is_not_downloaded() 
 }
 
 #[tokio::test]
+async fn only_outlooks_failure_is_put_down_to_microsoft() {
+    let site = Site::start().await;
+    for (path, is_outlook) in [("/team.ics", false), ("/owa/calendar/1@example.org/2/calendar.ics", true)] {
+        let (_home, daemon) = reading(&site.put(path, feed("Kept"))).await;
+        week(&daemon).await;
+        site.set(path, 500, &[], "");
+        let error = refresh(&daemon).await["last_error"].to_string();
+        assert_eq!((error.contains("HTTP 500"), error.contains("Microsoft 365")), (true, is_outlook), "{error}");
+    }
+}
+
+#[tokio::test]
 async fn a_failed_refresh_names_its_cause_and_keeps_the_events() {
     let site = Site::start().await;
     let good = feed("Kept");
     let (_home, daemon) = reading(&site.put("/private-abc123.ics", &*good)).await;
     week(&daemon).await;
     for (status, body, cause) in [
-        (500, "", "`user_agent` to a browser's in full, such as `Mozilla/5.0 (Windows"),
+        (406, "", "`user_agent` to a browser's in full, such as `Mozilla/5.0 (Windows"),
         (401, "", "credentials"),
         (200, "", "empty"),
         (200, "<form><input type=password></form>", "login page"),

@@ -23,6 +23,10 @@ use crate::{
 };
 
 const MAX_REDIRECTS: usize = 10;
+
+/// A part of the address of every calendar that Outlook publishes, whatever its host.
+const OUTLOOK_PATH: &str = "/owa/calendar/";
+
 const IDLE_LIFE: Duration = Duration::from_secs(30 * 60);
 
 /// The pace of requests to each host, shared by all feeds: four a second, after a burst of twenty.
@@ -156,10 +160,11 @@ impl<'a> Visit<'a> {
             200 | 203 | 204 => None,
             401 | 403 => Some((Kind::Upstream, "; check the feed's address and credentials".to_owned())),
             404 | 410 => Some((Kind::NotFound, "; check the feed's address".to_owned())),
-            400 | 406 | 417 | 500 => Some((
+            400 | 406 | 417 | 500 if response.url().path().contains(OUTLOOK_PATH) => Some((
                 Kind::Upstream,
                 format!("; Microsoft 365 does this to clients that it does not know, so {USER_AGENT_ADVICE}"),
             )),
+            400 | 406 | 417 => Some((Kind::Upstream, format!("; if it only serves browsers, {USER_AGENT_ADVICE}"))),
             _ => Some((Kind::Upstream, String::new())),
         };
         if let Some((kind, hint)) = refusal {
