@@ -69,11 +69,19 @@ pub async fn look_again_soon(tx: &mut Tx, target: &Target) -> Result<()> {
     Ok(())
 }
 
-/// Marks what change `id` reverses, if anything, as undone.
+/// Marks what change `id` reverses, if anything, as undone. Where that was itself an undo, what it had reversed stands
+/// again, and so on down the chain.
 pub(super) async fn mark_undone(tx: &mut Tx, id: i64) -> Result<()> {
-    let mark = "UPDATE changes SET undone_by = $1
-                WHERE undone_by IS NULL AND id = (SELECT undoes FROM changes WHERE id = $1)";
-    sql(mark).bind(id).run(tx).await.map(drop)
+    const MARK: &str = "UPDATE changes SET undone_by = $1
+                        WHERE undone_by IS NULL AND id = (SELECT undoes FROM changes WHERE id = $1) RETURNING id";
+    const UNMARK: &str = "UPDATE changes SET undone_by = NULL
+                          WHERE undone_by = $1 AND id = (SELECT undoes FROM changes WHERE id = $1) RETURNING id";
+    let mut undo = id;
+    for statement in [MARK, UNMARK].into_iter().cycle() {
+        let Some((reversed,)) = sql(statement).bind(undo).optional::<(i64,)>(&mut *tx).await? else { break };
+        undo = reversed;
+    }
+    Ok(())
 }
 
 /// Notes that the actor now knows what became of change `id`, of its attempts to undo that, and of its other
