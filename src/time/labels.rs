@@ -31,6 +31,11 @@ pub fn range_label(start: i64, end: i64, zone: &TimeZone) -> String {
     if start == end {
         return label;
     }
+    // Across the hour that comes twice, the clocks alone would end it before it begins.
+    if last <= first {
+        let named = |seconds| zone.to_offset_info(timestamp(seconds)).abbreviation().to_owned();
+        return format!("{label} {} – {} {}", named(start), last.strftime("%H:%M"), named(end));
+    }
     if first.date() == last.date() {
         label.push('–');
     } else {
@@ -69,6 +74,14 @@ fn push_digits(label: &mut String, number: i16, width: u32) {
 mod tests {
     use super::*;
     use crate::time::{DAY, EARLIEST, LATEST};
+
+    #[test]
+    fn the_hour_that_comes_twice_is_named_by_its_zones() {
+        let zone = TimeZone::get("Europe/Berlin").unwrap();
+        let start = "2027-10-31T02:00+02:00".parse::<jiff::Timestamp>().unwrap().as_second();
+        assert_eq!(range_label(start, start + 3600, &zone), "Sun 31 Oct 2027, 02:00 CEST – 02:00 CET");
+        assert_eq!(range_label(start, start + 1800, &zone), "Sun 31 Oct 2027, 02:00–02:30");
+    }
 
     #[test]
     fn labels_are_what_strftime_writes() {

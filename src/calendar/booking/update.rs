@@ -49,7 +49,7 @@ pub fn update(feed: &Feed, mut chosen: Chosen, wishes: &Wishes, zone: &TimeZone)
     let mut steps = vec![];
     // The later part goes first: should the rest fail, an event shows twice, which is better than not at all.
     if let Some(continuation) = edited.continuation {
-        warnings.push("from this occurrence on it is a series of its own, with the `uid` given here".to_owned());
+        warnings.push("from this occurrence on it is a series of its own, with a new `uid`".to_owned());
         steps.push(ObjectWrite::new(format!("{later_uid}.ics"), None, Some(continuation)));
     }
     let stored = chosen.stored.clone();
@@ -198,7 +198,8 @@ fn clock_warning(before: &Object, after: &Object, start: i64, zone: &TimeZone) -
     let mut usual = coming.iter().filter(|occurrence| after.usual_span(occurrence.key) == Some(occurrence.span));
     let other = usual.find(|occurrence| distance(occurrence.span.place(zone).0) != distance(start))?;
     Some(format!(
-        "the series repeats by the clock of {name}, so one occurrence is on {}; give `timezone` to go by another",
+        "the series repeats by the clock of {name}, so one occurrence is on {}, and later ones may differ too; give \
+         `timezone` to go by another",
         label(other.span, zone)
     ))
 }
