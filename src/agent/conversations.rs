@@ -118,7 +118,8 @@ fn messages(entries: Vec<LogEntry>, is_running: bool, registry: &Registry) -> Ve
         };
         match entry {
             LogEntry::Started(id) => {
-                reply.steps.extend(step(&id, Some("it began, and may have taken effect".to_owned())))
+                let begun = step(&id, Some("it began, and may have taken effect".to_owned()));
+                reply.steps.extend(begun.map(|step| ToolStep { unfinished: Some(true), ..step }));
             }
             LogEntry::Result { id, content, is_error, made, .. } => {
                 reply.steps.retain(|begun| begun.id != id);

@@ -134,6 +134,8 @@ pub struct ToolStep {
     pub tool: String,
     pub arguments: Map<String, Value>,
     pub error: Option<String>,
+    /// Set beside `error` for a write that has begun and has no result, so far or for good.
+    pub unfinished: Option<bool>,
     /// What `undo` takes to reverse it.
     pub change_id: Option<i64>,
     /// Those of the tasks, the event, the page or the comment that it created.
@@ -144,7 +146,15 @@ pub struct ToolStep {
 impl ToolStep {
     pub(super) fn of(call: &Call, error: Option<String>) -> Self {
         let arguments = call.parsed().unwrap_or_default();
-        Self { id: call.id.clone(), tool: call.name.clone(), arguments, error, change_id: None, ids: vec![] }
+        Self {
+            id: call.id.clone(),
+            tool: call.name.clone(),
+            arguments,
+            error,
+            unfinished: None,
+            change_id: None,
+            ids: vec![],
+        }
     }
 
     pub(super) fn having_made(self, made: &Made) -> Self {

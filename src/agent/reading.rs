@@ -16,19 +16,21 @@ use crate::{
 
 /// The tools whose results say where each thing in them came from. Any other's count as the caller's alone.
 #[rustfmt::skip]
-const TRACED: [&str; 35] = [
+const TRACED: [&str; 36] = [
     "list_events", "get_todays_schedule", "get_event_by_uid", "search_events", "find_free_time", "list_feeds",
     "refresh_feeds", "create_event", "update_event", "delete_event", "resolve_time", "get_briefing",
     "create_task", "create_tasks", "list_tasks", "get_task", "update_task", "update_tasks", "delete_task", "list_areas",
     "list_habits", "list_people", "update_me",
     "docmost_search", "docmost_get_page", "docmost_list_spaces", "docmost_list_pages", "docmost_create_page",
     "docmost_update_page", "docmost_delete_page", "docmost_move_page", "docmost_list_changes", "docmost_list_comments",
-    "docmost_add_comment", "docmost_get_attachment",
+    "docmost_add_comment", "docmost_get_attachment", "docmost_list_todos",
 ];
 
 const MOST_SOURCES: usize = 100;
 
 const OWN_EVENT: Origin = Origin::Own("about an event that may be private");
+
+const OWN_BOX: Origin = Origin::Own("about a checkbox that may be private");
 
 /// An object in a result, known by its fields.
 enum Thing<'a> {
@@ -105,6 +107,12 @@ impl Tracer {
             let origin = match name.as_str() {
                 "page_id" | "parent_page_id" if !text.is_empty() => Origin::PageIfAny(text.to_owned()),
                 "uid" | "event_uid" if is_preview || !self.events.contains(text) => OWN_EVENT,
+                "todo_id" => OWN_BOX,
+                "tasks"
+                    if value.as_array().is_some_and(|tasks| tasks.iter().any(|task| task["todo_id"].is_string())) =>
+                {
+                    OWN_BOX
+                }
                 "attachment_id" => Origin::Own("about a file that may be private"),
                 "id" | "ids" if is_preview => Origin::Own("about a task that may be private"),
                 _ => continue,
@@ -118,7 +126,8 @@ impl Tracer {
         let (mut origins, mut remarks) = (vec![], vec![]);
         for (object, _) in objects_in(result) {
             match Thing::of(object) {
-                Thing::Task | Thing::Event { .. } if has_made => {}
+                // A task that is made from a checkbox shows the box's text, or is one that was there before.
+                Thing::Task | Thing::Event { .. } if has_made && object["todo_id"].is_null() => {}
                 Thing::Task if object["private"] == true => {
                     let emails = ["created_by", "assignee"].into_iter().filter_map(|field| object[field].as_str());
                     origins.push(Origin::PrivateTask(emails.map(str::to_owned).collect()));
@@ -142,6 +151,9 @@ impl Tracer {
             let is_a_feed = object["writable"].is_boolean();
             remarks.extend(object["name"].as_str().filter(|_| is_a_feed));
         }
+        // Totals give the titles of events, and the calendars that all of them are in.
+        let calendars = result["totals"]["by_calendar"].as_array().into_iter().flatten();
+        origins.extend(calendars.filter_map(|total| Some(Origin::Calendar(total["feed"].as_str()?.to_owned()))));
         // A clash gives the titles of events, and not their calendars.
         let mut clashing = result["clashes"].as_array().into_iter().flatten().flat_map(|clash| texts(&clash["uids"]));
         if clashing.any(|uid| !self.events.contains(uid) && result["uid"] != uid) {

@@ -8,6 +8,7 @@ mod outcome;
 mod preview;
 mod reach;
 mod remote;
+mod rows;
 mod target;
 
 use std::time::Duration;
@@ -18,6 +19,7 @@ pub use outcome::{look_again_soon, mark_told};
 pub use preview::{Conflict, Obstacle, Preview};
 pub use reach::{PagePart, Reach, Readers};
 pub use remote::{Finding, Lock, Look, Remote, settle};
+pub use rows::{Row, Side, rows};
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 pub use target::{Target, TargetKind};
@@ -30,6 +32,10 @@ use crate::{
 
 /// How long the same call counts as a retry of one whose caller never learnt the outcome.
 pub const RETRY_MILLIS: i64 = 3_600_000;
+
+/// The `tool` of a change that a task or a checkbox makes by following the other. Nobody asked for it by itself, so it is
+/// never what `undo` means when that names no change.
+pub const FOLLOWING: &str = "checkbox";
 
 /// How soon after it is sent a change is looked for, should its maker not have settled it, and for how long.
 pub const FIRST_LOOK: Duration = Duration::from_secs(10);
@@ -119,6 +125,15 @@ impl Change {
         self.target.as_deref().and_then(|target| target.split_once(':')).map_or("", |(_, key)| key)
     }
 
+    /// Of a change to tasks.
+    pub fn task_ids(&self) -> Vec<i64> {
+        let ends = self.key().split_once('-').and_then(|(first, last)| first.parse().ok().zip(last.parse().ok()));
+        match ends {
+            Some((first, last)) => (first..=last).collect(),
+            None => self.key().split(',').filter_map(|id| id.parse().ok()).collect(),
+        }
+    }
+
     /// The names of the fields that it changed.
     pub fn fields(&self) -> Vec<String> {
         self.fields.iter().flat_map(|names| names.split(',')).filter_map(crate::text::non_empty).collect()
@@ -199,12 +214,16 @@ fn select_unsettled(target: Option<&Target>) -> Query {
     open.then(&format!("AND {IS_OPEN} ORDER BY id LIMIT 1000"))
 }
 
+fn asked_for_by(actor: &Actor) -> Query {
+    select().push("AND actor = $? AND target IS NOT NULL", &actor.name).push("AND tool <> $?", FOLLOWING)
+}
+
 /// What `undo` means when it names no change: the actor's last one that still stands.
 ///
 /// But if the actor's very last call ended in doubt, that call is meant, whatever became of it. Going further back
 /// would make a retry take back something else.
 pub async fn last_of(db: &Db, actor: &Actor) -> Result<Change> {
-    let own = || select().push("AND actor = $? AND target IS NOT NULL", &actor.name);
+    let own = || asked_for_by(actor);
     let doubted = own().then("AND (status = 'applied' OR untold IS NOT NULL) ORDER BY id DESC LIMIT 1");
     if let Some(change) = doubted.optional::<Change>(db).await?.filter(|change| change.untold.is_some()) {
         return match change.undoes {
@@ -229,7 +248,7 @@ pub async fn last_of(db: &Db, actor: &Actor) -> Result<Change> {
 
 /// The actor's last change that has not been undone, from below the id `before`.
 pub async fn last_standing(db: &Db, actor: &Actor, before: Option<i64>) -> Result<Option<Change>> {
-    let own = select().push("AND actor = $? AND target IS NOT NULL", &actor.name).push_some("AND id < $?", before);
+    let own = asked_for_by(actor).push_some("AND id < $?", before);
     let standing = "AND undone_by IS NULL AND tool <> 'undo' AND (status = 'applied' OR inverse IS NOT NULL)";
     own.then(standing).then("ORDER BY id DESC LIMIT 1").optional(db).await
 }

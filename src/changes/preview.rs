@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Reach;
+use super::{Reach, Row, Side, rows};
 use crate::text;
 
 /// The most of a diff that is shown. It fits in a result that a model reads.
@@ -19,6 +19,9 @@ pub struct Preview {
     pub target: Option<String>,
     /// A unified diff of a page's Markdown, or of a task's or an event's fields.
     pub diff: Option<String>,
+    /// The same diff with structure. Only REST and a chat's approvals give it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rows: Vec<Row>,
     /// The colleagues whom a meeting would not suit.
     pub conflicts: Option<Vec<Conflict>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -76,14 +79,18 @@ impl Preview {
         Self { summary, target: target.map(str::to_owned), ..Self::default() }
     }
 
-    pub fn with_diff(mut self, before: &str, after: &str) -> Self {
-        let Some(mut diff) = text::diff::unified(before, after) else { return self };
+    pub fn with_diff(self, before: &str, after: &str) -> Self {
+        self.comparing(&[before, after].map(Side::of_prose))
+    }
+
+    pub fn comparing(mut self, sides: &[Side; 2]) -> Self {
+        let Some(mut diff) = text::diff::unified(&sides[0].text, &sides[1].text) else { return self };
         self.changed_lines = text::digest(diff.lines().filter(|line| line.starts_with(['+', '-'])).collect::<String>());
         if diff.len() > DIFF_BYTES {
             self.warnings.push(format!("the diff has {} bytes, and only its start is shown", diff.len()));
             diff.truncate(diff.floor_char_boundary(DIFF_BYTES));
         }
-        Self { diff: Some(diff), ..self }
+        Self { diff: Some(diff), rows: rows(sides), ..self }
     }
 
     pub fn reaching(self, reach: Reach) -> Self {

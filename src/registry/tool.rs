@@ -100,6 +100,12 @@ impl Tool {
         self
     }
 
+    /// What the log says of a write that keeps no record of its own.
+    pub fn logged_as(mut self, tool: &'static str, summary: &'static str) -> Self {
+        self.operation.logged_as = Some((tool, summary));
+        self
+    }
+
     pub(super) async fn preview(&self, context: Context, arguments: Value) -> Result<Preview> {
         match &self.preview {
             Some(preview) => preview(context, arguments).await,
@@ -113,7 +119,15 @@ impl Tool {
         let Some(preview) = self.preview.as_ref().filter(|_| only_previews) else {
             return (self.run)(context, arguments);
         };
+        // A model reads the unified diff, and would pay for the same again.
+        let wants_rows = context.actor.surface == "rest";
         let preview = preview(context, arguments);
-        Box::pin(async { to_output(&json!({ PREVIEW: preview.await? })) })
+        Box::pin(async move {
+            let mut preview = preview.await?;
+            if !wants_rows {
+                preview.rows.clear();
+            }
+            to_output(&json!({ PREVIEW: preview }))
+        })
     }
 }

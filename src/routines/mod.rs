@@ -133,12 +133,12 @@ impl Plan {
 
 pub async fn preview(db: &Db, actor: &Actor, request: Request, zone: &TimeZone) -> Result<Preview> {
     let plan = Plan::of(db.into(), actor, request, zone).await?;
-    let [before, after] = [&plan.before, &plan.after].map(|it| it.as_ref().map(Routine::fields).unwrap_or_default());
+    let sides = [&plan.before, &plan.after].map(|it| it.as_ref().map(Routine::fields).unwrap_or_default());
     let preview = Preview::new(plan.describe(["Create", "Change", "Remove"])?, Some(&plan.routine()?.name));
     let caution = "It lets the routine change things while nobody is watching.".to_owned();
     let may_write = plan.after.as_ref().is_some_and(|after| after.may_write);
     let reach = Reach::wordless().with_cautions(may_write.then_some(caution));
-    Ok(preview.with_diff(&before, &after).reaching(reach))
+    Ok(preview.comparing(&sides).reaching(reach))
 }
 
 /// Gives the routine as it is, or as it was if it is gone. It lasts as long as `credential` does.

@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    changes::Side,
     error::{Error, Result},
     text,
     time::{self, When, repeat::Cadence},
@@ -170,16 +171,16 @@ impl Routine {
     }
 
     /// As a preview shows it.
-    pub fn fields(&self) -> String {
+    pub fn fields(&self) -> Side {
         let yes_or_no = |holds: bool| if holds { "yes" } else { "no" };
-        let mut lines = vec![
-            format!("repeat: {}", self.cadence.in_words()),
-            format!("at: {}", self.time_of_day()),
-            format!("paused: {}", yes_or_no(self.pause.is_some())),
-        ];
+        let mut side = Side::default();
+        side.add_field("repeat", &self.cadence.in_words());
+        side.add_field("at", &self.time_of_day());
+        side.add_field("paused", yes_or_no(self.pause.is_some()));
         if let Some(prompt) = &self.prompt {
-            lines.extend([format!("may_write: {}", yes_or_no(self.may_write)), format!("prompt: {prompt}")]);
+            side.add_field("may_write", yes_or_no(self.may_write));
+            side.add_field("prompt", prompt);
         }
-        lines.join("\n")
+        side
     }
 }

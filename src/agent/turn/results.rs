@@ -107,7 +107,7 @@ impl Turn {
                 Ok(change) if change.status == Status::Failed || change.actor != self.caller.name => continue,
                 Ok(change) => (change.summary, change.status != Status::Applied),
                 Err(error) if error.kind == Kind::NotFound => continue,
-                Err(_) => (format!("Called {}", tool.name), true),
+                Err(_) => ("Made a change that cannot be looked up just now".to_owned(), true),
             };
             made.changes.push(ChangeMade { change_id, summary, in_doubt });
         }
