@@ -12,7 +12,7 @@ use crate::{
     net,
     people::{self, Person, Viewer},
     services::Services,
-    time, upkeep,
+    time, upkeep, wiki,
 };
 
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -141,6 +141,12 @@ pub async fn wiki(services: &Services, viewer: &Viewer) -> Check {
             Some(at) => found += &format!("; search index from {}", time::recorded(at, &viewer.zone)),
             None if services.config.docmost.index => found += "; the search index is not built yet",
             None => {}
+        }
+        if !services.config.is_demo() {
+            found += &match wiki.client.check_live().await {
+                Ok(()) => "; edits go to the live document".to_owned(),
+                Err(cause) => format!("; {cause}, so {}. A proxy must let WebSockets through at /collab", wiki::RISK),
+            };
         }
         if let Some(native) = services.wikis()?.native.as_ref().filter(|_| is_service) {
             found += &native

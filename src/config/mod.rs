@@ -58,6 +58,10 @@ impl Config {
     pub fn zone(&self) -> TimeZone {
         self.timezone.clone().unwrap_or_else(|| TimeZone::try_system().unwrap_or(TimeZone::UTC))
     }
+
+    pub fn is_demo(&self) -> bool {
+        self.docmost.sample.is_some()
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]

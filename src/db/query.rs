@@ -59,6 +59,16 @@ pub enum On<'a> {
     Tx(&'a mut Tx),
 }
 
+impl On<'_> {
+    /// The same, for one of several statements.
+    pub fn again(&mut self) -> On<'_> {
+        match self {
+            Self::Pool(db) => On::Pool(db),
+            Self::Tx(tx) => On::Tx(tx),
+        }
+    }
+}
+
 impl<'a> From<&'a Db> for On<'a> {
     fn from(db: &'a Db) -> Self {
         Self::Pool(db)

@@ -8,19 +8,22 @@ use super::{Db, Param, insert_rows, open::create_private, query::Rows, sql};
 use crate::error::{Error, Kind, Result};
 
 /// Every table but `leases`, parents first, with the columns that order its rows.
-const TABLES: [(&str, &str); 39] = [
+const TABLES: [(&str, &str); 42] = [
     ("counters", "name"),
     ("feeds", "id"),
     ("spare_shelves", "shelf"),
     ("series", "number"),
     ("occurrences", "shelf, lane, start_at, end_at, series, body"),
     ("tasks", "id"),
+    ("task_blocks", "task_id, uid"),
     ("changes", "id"),
     ("wiki_state", "name"),
     ("wiki_pages", "number"),
     ("wiki_postings", "term, shard"),
     ("wiki_readers", "reader, number"),
     ("wiki_vectors", "number"),
+    ("wiki_boxes", "number"),
+    ("wiki_box_lists", "list, number"),
     ("conversations", "id"),
     ("messages", "conversation, position"),
     ("tokens", "hash"),

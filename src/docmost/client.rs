@@ -1,6 +1,9 @@
 //! One signed-in connection to DocMost: the shared login, retries, and errors that say what to fix.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::{Arc, atomic::AtomicBool},
+    time::{Duration, Instant},
+};
 
 use backon::Retryable;
 use reqwest::StatusCode;
@@ -8,14 +11,14 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use super::refusal;
+use super::{collab::Experience, refusal};
 use crate::{
     config::{self, Secret, WebUrl},
     error::{Error, Kind, Result},
     net, text,
 };
 
-const LARGEST_REPLY: usize = 32 << 20;
+pub(super) const LARGEST_REPLY: usize = 32 << 20;
 
 /// DocMost allows ten logins a minute, so a refusal is remembered rather than tried again by each caller.
 const REFUSAL_MEMORY: Duration = Duration::from_secs(20);
@@ -36,7 +39,10 @@ enum Login {
 }
 
 pub struct Client {
-    base_url: WebUrl,
+    pub(super) base_url: WebUrl,
+    pub(super) experience: Arc<std::sync::Mutex<Experience>>,
+    /// Whether DocMost keeps this account from live documents, though others may reach them.
+    pub(super) gets_no_token: AtomicBool,
     settings: config::Docmost,
     login: Mutex<Login>,
     /// For a person's session: the error for when DocMost no longer takes it.
@@ -53,13 +59,21 @@ struct Reply {
 
 impl Client {
     pub fn new(base_url: WebUrl, settings: config::Docmost) -> Self {
-        Self { base_url, settings, login: Mutex::default(), when_refused: None }
+        Self {
+            base_url,
+            experience: Arc::default(),
+            gets_no_token: AtomicBool::default(),
+            settings,
+            login: Mutex::default(),
+            when_refused: None,
+        }
     }
 
     /// The same server, with a person's session or API key in place of our account.
     pub fn with_session(&self, session: Secret, when_refused: Error) -> Self {
         let settings = config::Docmost { api_key: Some(session), email: None, password: None, ..self.settings.clone() };
-        Self { when_refused: Some(when_refused), ..Self::new(self.base_url.clone(), settings) }
+        let experience = self.experience.clone();
+        Self { when_refused: Some(when_refused), experience, ..Self::new(self.base_url.clone(), settings) }
     }
 
     /// Logs a person in, and gives their session. The password goes to DocMost and nowhere else.
@@ -83,6 +97,10 @@ impl Client {
         self.settings.public_url.as_ref().unwrap_or(&self.base_url)
     }
 
+    pub(super) fn timeout(&self) -> Duration {
+        self.settings.timeout.0
+    }
+
     /// Differs between servers and accounts, which see different pages.
     pub fn identity(&self) -> i64 {
         let account = self.settings.api_key.as_ref().map(Secret::expose).or(self.settings.email.as_deref());
@@ -94,7 +112,8 @@ impl Client {
     /// An error of kind `Upstream` means that DocMost gave no verdict: a write may or may not have happened.
     pub(super) async fn call<T: DeserializeOwned>(&self, route: &str, body: Value, attempts: Attempts) -> Result<T> {
         if let Some(pages) = &self.settings.sample {
-            return Ok(serde_json::from_value(super::sample::answer(pages, route, &body)?)?);
+            let api_key = self.settings.api_key.as_ref().map(Secret::expose);
+            return Ok(serde_json::from_value(super::sample::answer(pages, api_key, route, &body)?)?);
         }
         let started = Instant::now();
         let once = || async {

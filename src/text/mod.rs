@@ -2,6 +2,7 @@
 
 pub mod diff;
 pub mod html;
+pub mod mentions;
 
 use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;

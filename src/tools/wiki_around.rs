@@ -53,6 +53,7 @@ pub async fn changes(cx: Context, args: Changes) -> Result<ChangesSince> {
         space: args.space_id.as_deref(),
         author: author.as_deref(),
         cursor: args.cursor.as_deref(),
+        wants_rows: false,
     };
     let changes = match &args.page_id {
         Some(page) => wiki.page_versions(page, &inquiry).await?,

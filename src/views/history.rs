@@ -155,7 +155,7 @@ impl History<'_> {
         let texts = match change.kind() {
             Some(TargetKind::Task) => self.0.tasks.texts_of(&change).await,
             Some(TargetKind::Event) => self.0.calendar.texts_of(&change).await,
-            Some(TargetKind::Page) => wiki::texts_of(db, &change).await,
+            Some(TargetKind::Page) => wiki::sides_of(db, &change).await.map(|sides| sides.map(|side| side.text)),
             Some(TargetKind::Profile) => self.0.services.people.texts_of(&change).await,
             None => Ok(Default::default()),
         };

@@ -155,7 +155,7 @@ impl Wiki {
     }
 
     pub async fn threads(&self, reference: &str, cursor: Option<&str>, zone: &TimeZone) -> Result<Threads> {
-        let page = self.live_page("page_id", reference).await?;
+        let page = self.untrashed("page_id", reference).await?;
         let records = self.all_comments(&page.id).await?;
         // Each comment with the first of its thread, in the order of reading.
         let mut in_order: Vec<(&CommentRecord, &CommentRecord)> = vec![];
@@ -199,7 +199,7 @@ impl Wiki {
     }
 
     pub async fn preview_comment(&self, reference: &str, markdown: &str, reply_to: Option<&str>) -> Result<Preview> {
-        let page = self.live_page("page_id", reference).await?;
+        let page = self.untrashed("page_id", reference).await?;
         let (remark, warnings) = self.remark(&page, markdown, reply_to).await?;
         let mut preview = remark.preview(&page);
         preview.warnings.extend(warnings);
@@ -213,7 +213,7 @@ impl Wiki {
         markdown: &str,
         reply_to: Option<&str>,
     ) -> Result<Commented> {
-        let page = &self.live_page("page_id", reference).await?;
+        let page = &self.untrashed("page_id", reference).await?;
         let (remark, mut warnings) = self.remark(page, markdown, reply_to).await?;
         let add = |lock: Arc<Lock>| async move { self.send_remark(actor, &lock, page, remark).await };
         let saved = self.locked(actor, &page.id, add).await?;

@@ -97,7 +97,7 @@ impl Wiki {
         let is_named = !is_unborn(key);
         let written = Transition { before: Node::new("doc", vec![]), after: sought.doc.clone() };
         for id in if is_named { vec![key.to_owned()] } else { self.candidates(sought).await? } {
-            let page: Page = self.fetch(&id).await?;
+            let page: Page = self.as_edited(self.fetch(&id).await?).await;
             let showing = match written.showing_in(&page.doc) {
                 Showing::Nothing if !is_named => continue,
                 Showing::Nothing => Showing::Mixed,

@@ -92,7 +92,7 @@ impl Wiki {
         let id = reference.trim().split('/').find(|part| part.len() == 36 && uuid::Uuid::try_parse(part).is_ok());
         let id = id.ok_or_else(|| Error::field("attachment_id", format!("{} is not a file's id", quote(reference))))?;
         let file = self.client.file(id).await?;
-        let page = self.live_page("attachment_id", file.page_id.as_deref().unwrap_or_default()).await?;
+        let page = self.untrashed("attachment_id", file.page_id.as_deref().unwrap_or_default()).await?;
         let read = FileContent {
             url: format!("{}{}", self.client.public_url(), file.path()),
             file: file.clone().into(),
@@ -136,7 +136,7 @@ impl Wiki {
         if bytes.is_empty() {
             return Err(Kind::Invalid.error("the file is empty"));
         }
-        let id = &self.live_page("page_id", reference).await?.id;
+        let id = &self.untrashed("page_id", reference).await?.id;
         let mut stored = None;
         let (slot, name, bytes) = (&mut stored, &name, &bytes);
         let attach = |lock: Arc<Lock>| async move {
@@ -144,7 +144,7 @@ impl Wiki {
                 Some(twin) => twin,
                 None => self.client.upload(id, name, bytes).await?,
             };
-            let page = self.live_page("page_id", id).await?;
+            let page = self.current_page(id).await?;
             let shown = doc::Upload {
                 id: &file.id,
                 path: &file.path(),

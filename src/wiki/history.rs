@@ -12,6 +12,7 @@ use super::{
     read_doc, seconds,
 };
 use crate::{
+    changes::{self, Row, Side},
     docmost::Version,
     error::{Error, Result},
     text,
@@ -29,12 +30,16 @@ const DIFF_CHARS: usize = 1500;
 const NO_BASELINE: &str = "DocMost kept no version of some pages from before the window, so their `sections` or \
                            `diff` are missing or incomplete";
 
+const CUT: &str = "a `diff` that ends in … is only the start, so what it removes may have been replaced further on";
+
 pub struct Inquiry<'a> {
     pub window: Window,
     pub space: Option<&'a str>,
     /// Part of a name.
     pub author: Option<&'a str>,
     pub cursor: Option<&'a str>,
+    /// Whether a version's diff is given as `rows`, for a person, and not as the start of a unified one.
+    pub wants_rows: bool,
 }
 
 #[serde_with::skip_serializing_none]
@@ -57,6 +62,23 @@ pub struct PageChange {
     sections: Vec<String>,
     /// With `page_id`: the start of a unified diff from the version before.
     diff: Option<String>,
+    /// In its place, from the route for a page's versions: the diff with structure.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    rows: Vec<Row>,
+    #[serde(skip)]
+    is_cut: bool,
+}
+
+impl PageChange {
+    fn compare(&mut self, before: &[Node], after: &[Node], inquiry: &Inquiry<'_>) {
+        let [before, after] = [before, after].map(doc::markdown);
+        if inquiry.wants_rows {
+            self.rows = changes::rows(&[&before, &after].map(|text| Side::of_prose(text)));
+        } else if let Some(diff) = text::diff::unified(&before, &after) {
+            self.is_cut = diff.chars().count() > DIFF_CHARS;
+            self.diff = Some(text::clip(&diff, DIFF_CHARS));
+        }
+    }
 }
 
 #[serde_with::skip_serializing_none]
@@ -146,7 +168,7 @@ impl Wiki {
         page: &Page,
         within: &[State],
         before: Option<&State>,
-        window: &Window,
+        inquiry: &Inquiry<'_>,
         with_diff: bool,
     ) -> Result<PageChange> {
         let last = &within[0];
@@ -159,13 +181,15 @@ impl Wiki {
             page_id: page.id.clone(),
             title: last.title.clone(),
             url: self.short_url(&page.space_slug, &page.slug_id),
-            updated_at: time::rfc3339(last.at, &window.zone),
+            updated_at: time::rfc3339(last.at, &inquiry.window.zone),
             updated_by: authors.next(),
             also_by: authors.collect(),
             created: None,
             renamed_from: before.map(|state| state.title.clone()).filter(|title| *title != last.title),
             sections: vec![],
             diff: None,
+            rows: vec![],
+            is_cut: false,
         };
         let Some(before) = before else { return Ok(change) };
         let (old, new) = tokio::try_join!(self.content(page, before), self.content(page, last))?;
@@ -175,8 +199,7 @@ impl Wiki {
             change.sections.push(format!("and {rest} more"));
         }
         if with_diff {
-            let diff = text::diff::unified(&doc::markdown(&old.content), &doc::markdown(&new.content));
-            change.diff = diff.map(|diff| text::clip(&diff, DIFF_CHARS));
+            change.compare(&old.content, &new.content, inquiry);
         }
         Ok(change)
     }
@@ -201,7 +224,7 @@ impl Wiki {
         // For a new page too, the first version that was kept shows where it has been edited since.
         let baseline = states.get(span.end);
         let before = baseline.or(within.last().filter(|oldest| oldest.version_id != within[0].version_id));
-        let change = self.change(&page, within, before, window, false).await?;
+        let change = self.change(&page, within, before, inquiry, false).await?;
         Ok(Some((PageChange { created: is_new.then_some(true), ..change }, is_new || baseline.is_some())))
     }
 
@@ -267,7 +290,7 @@ impl Wiki {
 
     /// One row for each version of a page, newest first.
     pub async fn page_versions(&self, reference: &str, inquiry: &Inquiry<'_>) -> Result<PageChanges> {
-        let (page, window) = (self.live_page("page_id", reference).await?, &inquiry.window);
+        let (page, window) = (self.untrashed("page_id", reference).await?, &inquiry.window);
         let states = self.states(&page, window.from).await?;
         let before = inquiry.cursor.map(|cursor| cursor.parse::<i64>().map_err(|_| Error::cursor())).transpose()?;
         let is_wanted =
@@ -276,14 +299,14 @@ impl Wiki {
         let mut result = PageChanges::default();
         for at in wanted.iter().copied().take(MOST_VERSIONS) {
             let earlier = states.get(at + 1);
-            let mut change = self.change(&page, &states[at..=at], earlier, window, true).await?;
+            let mut change = self.change(&page, &states[at..=at], earlier, inquiry, true).await?;
             if earlier.is_none() && seconds(&page.created_at).is_some_and(|created_at| created_at >= window.from) {
-                let first = doc::markdown(&self.content(&page, &states[at]).await?.content);
                 change.created = Some(true);
-                change.diff = text::diff::unified("", &first).map(|diff| text::clip(&diff, DIFF_CHARS));
+                change.compare(&[], &self.content(&page, &states[at]).await?.content, inquiry);
             } else if earlier.is_none() {
                 result.warnings.insert(NO_BASELINE);
             }
+            result.warnings.extend(change.is_cut.then_some(CUT));
             result.changes.push(change);
         }
         result.next_cursor = (wanted.len() > MOST_VERSIONS).then(|| states[wanted[MOST_VERSIONS - 1]].at.to_string());

@@ -38,9 +38,9 @@ pub enum Inverse {
 }
 
 /// The Markdown that a change replaced, and what it wrote. Both are empty for a change that wrote no text.
-pub async fn texts_of(db: &Db, change: &changes::Change) -> Result<[String; 2]> {
+pub async fn sides_of(db: &Db, change: &changes::Change) -> Result<[changes::Side; 2]> {
     let markdown = |node: &Node| doc::markdown(&node.content);
-    Ok(match change.inverse(db).await? {
+    let texts = match change.inverse(db).await? {
         Inverse::Rewrite(Rewrite { title, content, .. }) => {
             let titles = title.map(|step| [step.before, step.after].map(|title| format!("# {title}\n\n")));
             let contents = content.map(|step| [markdown(&step.before), markdown(&step.after)]);
@@ -51,7 +51,8 @@ pub async fn texts_of(db: &Db, change: &changes::Change) -> Result<[String; 2]> 
         Inverse::Comment(remark) if remark.is_removal => [markdown(&remark.content), String::new()],
         Inverse::Comment(remark) => [String::new(), markdown(&remark.content)],
         Inverse::Trash { .. } | Inverse::Restore { .. } | Inverse::Move(_) => Default::default(),
-    })
+    };
+    Ok(texts.map(|text| changes::Side::of_prose(&text)))
 }
 
 /// Where a page stands in the tree.
@@ -98,6 +99,8 @@ pub struct Rewrite {
     pub author: Option<String>,
     /// Somebody else has changed the page while its outcome was open, so its absence proves nothing.
     pub is_contested: bool,
+    /// What the live document knows it by, if it was made there.
+    pub writer: Option<u64>,
 }
 
 /// `after` is what we sent, or DocMost's stored form of just that. It never holds what somebody else wrote.
@@ -187,7 +190,8 @@ impl Rewrite {
     /// Makes it the change that the same request would be if it arrived at a page with this `title` and `doc`.
     fn start_from(&mut self, title: &str, doc: &Node) {
         self.title = self.title.take().and_then(|step| Transition::between(title.to_owned(), step.after));
-        let Some(step) = self.content.take() else { return };
+        // An edit of the live document is the same edit whenever it arrives.
+        let Some(step) = self.content.take_if(|_| self.writer.is_none()) else { return };
         let after = match &self.insertion {
             Some((Operation::Prepend, blocks)) => Node::new("doc", [&blocks[..], &doc.content].concat()),
             Some((_, blocks)) => Node::new("doc", [&doc.content[..], blocks].concat()),
@@ -212,7 +216,7 @@ impl Inverse {
 
     /// Notes whether `page`, which does not show this change, has been changed by somebody else meanwhile.
     pub(super) fn note_absence(&mut self, page: &Page) {
-        if let Self::Rewrite(Rewrite { content: Some(step), is_contested, .. }) = self {
+        if let Self::Rewrite(Rewrite { content: Some(step), is_contested, writer: None, .. }) = self {
             *is_contested |= !doc::is_stored_form(&page.doc, &step.before);
         }
     }
@@ -224,7 +228,9 @@ impl Inverse {
     /// What a later write to the page should know while change `id`, which this is, has no outcome.
     pub fn caveat(&self, id: i64) -> String {
         let risk = match self {
-            Self::Rewrite(Rewrite { content: Some(_), insertion: None, .. }) => "rewrite the page, erasing later edits",
+            Self::Rewrite(Rewrite { content: Some(_), insertion: None, writer: None, .. }) => {
+                "rewrite the page, erasing later edits"
+            }
             _ => "stand beside this one",
         };
         format!(

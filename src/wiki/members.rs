@@ -2,15 +2,11 @@
 
 use std::{collections::HashSet, time::Duration};
 
-use super::{
-    Wiki,
-    doc::{Links, Member},
-    every,
-};
+use super::{Wiki, doc::Links, every};
 use crate::{
     docmost::User,
     error::{Error, Kind, Result},
-    text,
+    text::{self, mentions::Member},
 };
 
 impl Wiki {
@@ -33,16 +29,22 @@ impl Wiki {
         matches!(tokio::time::timeout(PATIENCE, self.client.is_signed_out()).await, Ok(Ok(true)))
     }
 
-    /// What `markdown` may refer to. DocMost is asked only if it could name a member.
-    pub(super) async fn links(&self, markdown: &str) -> Result<Links> {
-        let users = match if markdown.contains('@') { self.members().await } else { Ok(vec![]) } {
+    /// Those whom this account can mention.
+    pub async fn mentionable(&self) -> Result<Vec<Member>> {
+        let users = match self.members().await {
             // Where this account may not list them, it can mention nobody in DocMost's editor either.
             Err(error) if matches!(error.kind, Kind::Forbidden | Kind::Unavailable) => vec![],
             users => users?,
         };
         let active = users.into_iter().filter(|user| user.deactivated_at.is_none());
         let member = |user: User| Member { id: user.id, name: user.name.unwrap_or_default(), email: user.email };
-        Ok(Links { home: self.client.public_url().to_string(), members: active.map(member).collect() })
+        Ok(active.map(member).collect())
+    }
+
+    /// What `markdown` may refer to. DocMost is asked only if it could name a member.
+    pub(super) async fn links(&self, markdown: &str) -> Result<Links> {
+        let members = if markdown.contains('@') { self.mentionable().await? } else { vec![] };
+        Ok(Links { home: self.client.public_url().to_string(), members })
     }
 
     /// DocMost's history has only names. So `me` and an email are turned into one.

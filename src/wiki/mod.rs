@@ -9,6 +9,7 @@ mod files;
 mod history;
 mod index;
 mod inverse;
+mod live;
 mod meaning;
 mod members;
 mod moving;
@@ -22,6 +23,7 @@ mod search;
 mod series;
 mod sighting;
 mod sync;
+mod todos;
 mod trash;
 mod undo;
 mod write;
@@ -33,13 +35,15 @@ use doc::Node;
 pub use files::{FileContent, Uploaded};
 pub use history::{Inquiry, PageChanges};
 use index::Index;
-pub use inverse::texts_of;
+pub use inverse::sides_of;
+pub use live::RISK;
 pub use notices::Glance;
 pub use outcome::Saved;
 pub use parts::{PART_BYTES, partial_version, whole_version};
 pub use read::{PageList, PageText, SpaceList};
 pub use readers::{Membership, Standing};
 pub use search::{Found, Search};
+pub use todos::{BoxFilter, BoxListing, BoxOwner, BoxedPage, split_todo_id};
 pub use trash::Trashed;
 pub use write::{Mode, Update};
 
@@ -93,6 +97,8 @@ struct Page {
     deleted_by: Option<String>,
     trashed: bool,
     doc: Node,
+    /// The visit to its live document, if `doc` is from there.
+    session: Option<std::sync::Arc<docmost::Session>>,
 }
 
 impl TryFrom<docmost::PageRecord> for Page {
@@ -119,14 +125,17 @@ impl TryFrom<docmost::PageRecord> for Page {
             creator: page.creator.and_then(|user| user.name),
             editor: page.last_updated_by.and_then(|user| user.name),
             doc: read_doc(page.content)?,
+            session: None,
         })
     }
 }
 
+fn unknown_form() -> Error {
+    Kind::Invalid.error("the page's content is not in a form that Almanac knows, so it is left alone")
+}
+
 fn read_doc(content: Option<serde_json::Value>) -> Result<Node> {
-    let unknown =
-        |_| Kind::Invalid.error("the page's content is not in a form that Almanac knows, so it is left alone");
-    content.map_or(Ok(Node::new("doc", vec![])), |content| serde_json::from_value(content).map_err(unknown))
+    content.map_or(Ok(Node::new("doc", vec![])), |content| serde_json::from_value(content).map_err(|_| unknown_form()))
 }
 
 /// One of DocMost's times.
@@ -172,7 +181,7 @@ impl Wiki {
         self.url(&page.space_slug, &page.title, &page.slug_id)
     }
 
-    /// Any page, trashed or not.
+    /// Any page, trashed or not, as DocMost has saved it.
     async fn fetch(&self, reference: &str) -> Result<Page> {
         let key = page_key(reference);
         if key.is_empty() || !key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
@@ -196,7 +205,7 @@ impl Wiki {
     }
 
     /// A page that is not in the trash. `field` is the argument that names it.
-    async fn live_page(&self, field: &str, reference: &str) -> Result<Page> {
+    async fn untrashed(&self, field: &str, reference: &str) -> Result<Page> {
         match self.fetch(reference).await {
             Ok(page) if page.trashed => Err(Kind::NotFound.error(format!(
                 "`{field}`: the page {} is in the trash; restore it in DocMost first",
@@ -211,7 +220,7 @@ impl Wiki {
 
     /// The id and the slug id of the page that `reference` names, for a task that links to it.
     pub async fn page_keys(&self, reference: &str) -> Result<[String; 2]> {
-        self.live_page("page_id", reference).await.map(|page| [page.id, page.slug_id])
+        self.untrashed("page_id", reference).await.map(|page| [page.id, page.slug_id])
     }
 
     /// Whether the account can open a page, be it in the trash or not.

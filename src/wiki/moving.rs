@@ -116,7 +116,7 @@ impl Wiki {
     }
 
     pub async fn preview_move(&self, reference: &str, space: Option<&str>, parent: Option<&str>) -> Result<Preview> {
-        let page = self.live_page("page_id", reference).await?;
+        let page = self.untrashed("page_id", reference).await?;
         Ok(self.requested_move(&page, space, parent).await?.preview(&page))
     }
 
@@ -127,9 +127,9 @@ impl Wiki {
         space: Option<&str>,
         parent: Option<&str>,
     ) -> Result<Saved> {
-        let id = &self.live_page("page_id", reference).await?.id;
+        let id = &self.untrashed("page_id", reference).await?.id;
         let carry = |lock: Arc<Lock>| async move {
-            let page = self.live_page("page_id", id).await?;
+            let page = self.untrashed("page_id", id).await?;
             self.send_move(actor, &lock, &page, self.requested_move(&page, space, parent).await?).await
         };
         self.locked(actor, id, carry).await

@@ -28,7 +28,7 @@ const PATIENCE: Duration = Duration::from_secs(30);
 #[serde_with::skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct Saved {
-    page_id: String,
+    pub page_id: String,
     title: String,
     url: String,
     space_id: String,
@@ -39,7 +39,7 @@ pub struct Saved {
     /// What `undo` takes to reverse this call. Absent when nothing changed.
     pub change_id: Option<i64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(super) warnings: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 /// Whether a request that ended in this error may have been carried out all the same.
@@ -84,7 +84,7 @@ impl Remote for Wiki {
         if changes::is_superseded(&self.db, change).await? {
             return Ok(None);
         }
-        Ok(Some(Sighting::whole(self.fetch(change.key()).await?, vec![])))
+        Ok(Some(Sighting::whole(self.as_edited(self.fetch(change.key()).await?).await, vec![])))
     }
 
     fn key_of(sighting: &Sighting) -> Option<&str> {
@@ -235,7 +235,7 @@ impl Wiki {
 
 /// DocMost said yes, and the page does not show the change.
 fn accepted_but_absent(inverse: &Inverse, page: Option<&Page>) -> Finding<Sighting> {
-    if let (Inverse::Rewrite(Rewrite { content: Some(content), .. }), Some(page)) = (inverse, page)
+    if let (Inverse::Rewrite(Rewrite { content: Some(content), writer: None, .. }), Some(page)) = (inverse, page)
         && content.before == page.doc
     {
         return Finding::Refused(Kind::Unavailable.error(TOO_OLD));

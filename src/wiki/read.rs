@@ -24,7 +24,9 @@ const OUTLINE_HEADINGS: usize = 500;
 #[serde_with::skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct PageText {
-    page_id: String,
+    pub page_id: String,
+    #[serde(skip)]
+    pub slug_id: String,
     title: String,
     url: String,
     space_id: String,
@@ -41,7 +43,7 @@ pub struct PageText {
     outline: Option<Vec<String>>,
     next_cursor: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    warnings: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 /// These come with a page's first part.
@@ -155,7 +157,7 @@ impl Wiki {
         cursor: Option<&str>,
         zone: &TimeZone,
     ) -> Result<PageText> {
-        let page = self.live_page("page_id", reference).await?;
+        let page = self.current_page(reference).await?;
         let named = section.map(|name| Section::named(&page.doc, name)).transpose()?;
         let range = doc::extent(&page.doc, named.as_ref());
         let (markdown, version) = (doc::markdown(&page.doc.content[range]), page.version());
@@ -166,7 +168,7 @@ impl Wiki {
         let is_cut = outline.len() < sections.len();
         let cut = format!("the outline shows {} of {} headings; `section` takes any", outline.len(), sections.len());
         let mut warnings = Vec::from_iter(is_cut.then_some(cut));
-        warnings.extend(self.doubt_about(&page).await?);
+        warnings.extend(self.doubt_about(&page).await?.into_iter().chain(self.lag_of(&page)));
         let surroundings = if cursor.is_none() {
             self.surroundings(&page, zone, &mut warnings).await
         } else {
@@ -189,6 +191,7 @@ impl Wiki {
             updated_by: page.editor,
             version: version + suffix,
             page_id: page.id,
+            slug_id: page.slug_id,
             title: page.title,
             space_id: page.space_id,
             parent_page_id: page.parent_id,
@@ -237,7 +240,7 @@ impl Wiki {
             let space = self.space(space).await?;
             return Ok(Place { space_id: space.id, space_slug: space.slug, parent: None });
         };
-        let parent = self.live_page("parent_page_id", parent).await?;
+        let parent = self.untrashed("parent_page_id", parent).await?;
         if space.is_some() && self.space(space).await?.id != parent.space_id {
             return Err(Error::field("parent_page_id", "that page is in another space; leave `space_id` out"));
         }

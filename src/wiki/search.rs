@@ -132,7 +132,7 @@ impl Wiki {
         match self.confirmed(index, &question, search, &mut warnings).await {
             Err(error) if self.may_go_unconfirmed(&error) => {
                 let age = (now_millis() - synced_at) / 1000;
-                let at = time::timestamp(synced_at / 1000);
+                let at = time::rfc3339(synced_at / 1000, search.zone);
                 let age = if age < 120 { format!("{age} seconds") } else { format!("{} minutes", age / 60) };
                 let warning = format!(
                     "{error}. These results come from the local index, which is {age} old ({at}); pages may have \
@@ -146,7 +146,7 @@ impl Wiki {
         }
     }
 
-    fn may_go_unconfirmed(&self, error: &Error) -> bool {
+    pub(super) fn may_go_unconfirmed(&self, error: &Error) -> bool {
         is_outage(error) && !self.is_personal
     }
 
@@ -162,7 +162,7 @@ impl Wiki {
             });
         }
         if let Some(parent) = search.parent {
-            question.ancestor_id = Some(patiently(self.live_page("parent_page_id", parent)).await?.id);
+            question.ancestor_id = Some(patiently(self.untrashed("parent_page_id", parent)).await?.id);
         }
         Ok(question)
     }

@@ -6,7 +6,7 @@ use super::{
     Page, Wiki,
     inverse::{Inverse, Rewrite, Showing, Spot, Transition},
 };
-use crate::error::Result;
+use crate::error::{Kind, Result};
 
 /// A page that shows our change.
 pub struct Sighting {
@@ -42,16 +42,24 @@ fn of_rewrite(rewrite: &mut Rewrite, page: Page, is_anothers: bool) -> Evidence 
             Evidence::Absent(Some(page))
         };
     };
-    let showing = content.showing_in(&page.doc);
-    let was_made_by_another = showing.is_ours_alone() && is_anothers;
-    if showing == Showing::Nothing || was_made_by_another {
-        return Evidence::Absent(Some(page));
+    let mut warnings = vec![];
+    if let Some((writer, session)) = rewrite.writer.zip(page.session.as_ref()) {
+        // A live document knows who has written to it, whatever has become of their words.
+        if !session.has_edit_of(writer) {
+            return Evidence::Absent(Some(page));
+        }
+    } else {
+        let showing = content.showing_in(&page.doc);
+        let was_made_by_another = showing.is_ours_alone() && is_anothers;
+        if showing == Showing::Nothing || was_made_by_another {
+            return Evidence::Absent(Some(page));
+        }
+        if showing.is_ours_alone() {
+            content.after.clone_from(&page.doc);
+        }
+        rewrite.insertion = None;
+        warnings.extend(showing.warning());
     }
-    if showing.is_ours_alone() {
-        content.after.clone_from(&page.doc);
-    }
-    rewrite.insertion = None;
-    let warnings = Vec::from_iter(showing.warning());
     Evidence::Shown(if has_the_title { Sighting::whole(page, warnings) } else { Sighting::partial(page, warnings) })
 }
 
@@ -72,10 +80,16 @@ impl Wiki {
         if let Inverse::Trash { sought: Some(_), .. } = inverse {
             return Ok(self.look_for_new_page(key, inverse).await?.map_or(Evidence::Absent(None), Evidence::Shown));
         }
-        let page = self.fetch(key).await?;
+        let page = self.as_edited(self.fetch(key).await?).await;
         let is_anothers = !is_answered && inverse.is_anothers(&page);
         Ok(match inverse {
-            Inverse::Rewrite(rewrite) => self.indexed(of_rewrite(rewrite, page, is_anothers)).await,
+            Inverse::Rewrite(rewrite) => {
+                match (rewrite.writer.and(self.lag_of(&page)), of_rewrite(rewrite, page, is_anothers)) {
+                    // It may be among what DocMost has not saved yet.
+                    (Some(lag), Evidence::Absent(_)) => return Err(Kind::Upstream.error(lag)),
+                    (_, evidence) => self.indexed(evidence).await,
+                }
+            }
             Inverse::Move(places) => self.indexed(of_move(places, page)).await,
             Inverse::Trash { keep_trashed, .. } if !page.trashed => {
                 let warnings = self.finish_restoring(&page, keep_trashed).await?;

@@ -30,7 +30,7 @@ type Descendants = Vec<(String, String)>;
 
 impl Wiki {
     pub async fn preview_delete(&self, reference: &str, with_children: bool) -> Result<Preview> {
-        let page = self.live_page("page_id", reference).await?;
+        let page = self.untrashed("page_id", reference).await?;
         let children = self.check_deletion(&page, with_children).await?;
         let with = if children.is_empty() { String::new() } else { format!(", with {} more under it", children.len()) };
         let titles: Vec<&str> =
@@ -49,7 +49,7 @@ impl Wiki {
         let mut children = vec![];
         let listed = &mut children;
         let delete = |lock: Arc<Lock>| async move {
-            let page = self.live_page("page_id", id).await?;
+            let page = self.current_page(id).await?;
             *listed = self.check_deletion(&page, with_children).await?;
             self.trash(actor, &lock, &page, listed).await
         };

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::{
     Page, Saved, Wiki,
-    doc::Node,
+    doc::{self, Node},
     inverse::{Inverse, Remark, Rewrite, Spot, Transition},
+    live,
     moving::Move,
 };
 use crate::{
@@ -25,7 +26,7 @@ enum Reversal {
 
 fn conflict(page: &Page, what: &str) -> Error {
     Kind::Conflict.error(format!(
-        "the page {} {what}, and undoing would erase that; undo the later change first, or edit the page",
+        "the page {} {what}, and undoing would erase that; undo the later change first if it was made here, or edit the page",
         quote(&page.title)
     ))
 }
@@ -33,15 +34,21 @@ fn conflict(page: &Page, what: &str) -> Error {
 /// The edit that leads back from `done`, if nobody has touched what that changed.
 fn reversed(done: Rewrite, page: &Page) -> Result<Rewrite> {
     let is_title_ours = done.title.as_ref().is_none_or(|step| [&step.before, &step.after].contains(&&page.title));
-    let is_content_ours = done.content.as_ref().is_none_or(|step| step.after.signature() == page.doc.signature());
-    if page.trashed || !is_title_ours || !is_content_ours {
+    if page.trashed || !is_title_ours {
         return Err(conflict(page, "has changed since"));
     }
-    let content = done.content.map(|Transition { before: mut earlier, .. }| {
+    let mut content = None;
+    if let Some(Transition { before, after }) = done.content {
+        let earlier = match page.session {
+            Some(_) => doc::take_back(&after, &before, &page.doc),
+            // Without the live document, a later change is a sign of a colleague whose typing a rewrite would erase.
+            None => (after.signature() == page.doc.signature()).then_some(before),
+        };
+        let mut earlier = earlier.ok_or_else(|| conflict(page, "has changed since"))?;
         // DocMost ignores a document with nothing in it.
         earlier.content.extend(earlier.content.is_empty().then(|| Node::new("paragraph", vec![])));
-        Transition { before: page.doc.clone(), after: earlier }
-    });
+        content = Some(Transition { before: page.doc.clone(), after: earlier });
+    }
     let title = done.title.and_then(|step| Transition::between(page.title.clone(), step.before));
     Ok(Rewrite { title, content, ..Rewrite::default() })
 }
@@ -49,10 +56,18 @@ fn reversed(done: Rewrite, page: &Page) -> Result<Rewrite> {
 impl Wiki {
     async fn reversal(&self, change: &Change) -> Result<(Page, Reversal)> {
         change.check_undoable()?;
-        let page = self.fetch(change.key()).await?;
+        let saved = self.fetch(change.key()).await?;
+        let page = self.as_edited(saved.clone()).await;
+        // A new page lacks defaults that its live document has, and a version may have been taken from either.
+        let is_at = |version: &str| {
+            version == page.version() || version == saved.version() && doc::is_stored_form(&page.doc, &saved.doc)
+        };
         let reversal = match change.inverse(&self.db).await? {
+            Inverse::Rewrite(Rewrite { content: Some(_), .. }) if self.lag_of(&page).is_some() => {
+                return Err(live::just_failed());
+            }
             Inverse::Rewrite(done) => Reversal::Rewrite(Box::new(reversed(done, &page)?)),
-            Inverse::Trash { version, .. } if !page.trashed && version == page.version() => {
+            Inverse::Trash { version, .. } if !page.trashed && is_at(&version) => {
                 if !self.check_deletion(&page, true).await?.is_empty() {
                     return Err(conflict(&page, "has got child pages since"));
                 }

@@ -9,6 +9,7 @@ use super::{
     Page, Saved, Wiki,
     doc::{self, Node, Section},
     inverse::{Inverse, Rewrite, Showing, Transition},
+    live::RISK,
     outcome::{READ_BACK_MILLIS, is_in_doubt},
     parts::{PARTIAL, SECTIONAL, whole_version},
 };
@@ -83,7 +84,7 @@ impl Update<'_> {
         self.check()?;
         self.check_version(page)?;
         let section = self.section.map(|name| Section::named(&page.doc, name)).transpose()?;
-        let fits = docmost::fits_in_a_request(&page.doc)?;
+        let fits = page.session.is_some() || docmost::fits_in_a_request(&page.doc)?;
         let mut new = match (self.content, self.find, self.mode) {
             (None, ..) => page.doc.clone(),
             (Some(content), Some(find), _) => doc::find_and_replace(&page.doc, find, content, section.as_ref())?,
@@ -130,6 +131,12 @@ pub(super) fn own_addition(page: &Page, new: Node) -> Rewrite {
 }
 
 impl Rewrite {
+    /// A warning, if it replaces the content of a page whose live document is out of reach.
+    fn risk_to(&self, page: &Page) -> Option<String> {
+        let is_blind = page.session.is_none() && self.content.is_some() && self.insertion.is_none();
+        is_blind.then(|| format!("DocMost's live document cannot be reached, so {RISK}; `almanac doctor` says why"))
+    }
+
     pub(super) fn preview(&self, page: &Page) -> Preview {
         let summary = match self.changes_nothing() {
             true => format!("Leave page {} as it is", quote(&page.title)),
@@ -142,10 +149,11 @@ impl Rewrite {
 
 impl Wiki {
     pub async fn preview_update(&self, reference: &str, update: Update<'_>) -> Result<Preview> {
-        let page = self.live_page("page_id", reference).await?;
+        let page = self.current_page(reference).await?;
         let (rewrite, warnings) = update.plan(&page, &self.links(update.content.unwrap_or_default()).await?)?;
         let mut preview = rewrite.preview(&page);
-        preview.warnings.extend(warnings);
+        preview.warnings.extend(warnings.into_iter().chain(rewrite.risk_to(&page)));
+        self.way_for(&page, &rewrite)?;
         preview.reach = page.reach(PagePart::Text);
         if update.mode == Mode::Replace || update.find.is_some() || rewrite.title.is_some() {
             preview.reach.cautions.extend(self.caution_about(&page, "overwrites").await);
@@ -157,10 +165,10 @@ impl Wiki {
 
     pub async fn update(&self, actor: &Actor, reference: &str, update: Update<'_>) -> Result<Saved> {
         update.check()?;
-        let id = &self.live_page("page_id", reference).await?.id;
+        let id = &self.untrashed("page_id", reference).await?.id;
         let links = self.links(update.content.unwrap_or_default()).await?;
         let edit = |lock: Arc<Lock>| async move {
-            let page = self.live_page("page_id", id).await?;
+            let page = self.current_page(id).await?;
             let (rewrite, warnings) = update.plan(&page, &links)?;
             let mut saved = self.rewrite(actor, &lock, page, rewrite).await?;
             saved.warnings.extend(warnings);
@@ -169,17 +177,26 @@ impl Wiki {
         self.locked(actor, id, edit).await
     }
 
-    pub(super) async fn rewrite(&self, actor: &Actor, lock: &Lock, page: Page, rewrite: Rewrite) -> Result<Saved> {
+    pub(super) async fn rewrite(&self, actor: &Actor, lock: &Lock, page: Page, mut rewrite: Rewrite) -> Result<Saved> {
         if rewrite.changes_nothing() {
             actor.needs_no_entry();
             return Ok(self.saved(page, None, vec![]));
         }
         let title = rewrite.title.as_ref().map_or(&page.title, |step| &step.after);
         let summary = format!("Updated page {}: {}", quote(title), rewrite.describe());
+        let edit = self.way_for(&page, &rewrite)?.map(|session| rewrite.make_in(session)).transpose()?;
         let inverse = Inverse::Rewrite(Rewrite { author: self.own_id().await, ..rewrite.clone() });
-        self.carry_out(actor, lock, summary, inverse, self.send(&page, &rewrite)).await
+        let send = async {
+            let Some(edit) = &edit else { return self.send(&page, &rewrite).await };
+            self.send_live(&page, edit).await?;
+            self.rename(&page, &rewrite).await.map_err(Error::unsure)
+        };
+        let mut saved = self.carry_out(actor, lock, summary, inverse, send).await?;
+        saved.warnings.extend(rewrite.risk_to(&page));
+        Ok(saved)
     }
 
+    /// Sends it in requests.
     async fn send(&self, page: &Page, rewrite: &Rewrite) -> Result<Option<String>> {
         let Some(content) = &rewrite.content else {
             return self.rename(page, rewrite).await;
@@ -217,7 +234,11 @@ impl Wiki {
     /// rewrite is another read.
     async fn check_unchanged(&self, page: &Page) -> Result<()> {
         // Nothing has been sent yet, so an outage here leaves no doubt.
-        let now = self.fetch(&page.id).await.map_err(|error| Kind::Unavailable.error(error.message))?;
+        let read = async {
+            let saved = self.fetch(&page.id).await?;
+            Ok::<_, Error>(if page.session.is_some() { self.as_edited(saved).await } else { saved })
+        };
+        let now = read.await.map_err(|error| Kind::Unavailable.error(error.message))?;
         if now.doc != page.doc {
             return Err(
                 Kind::Conflict.error("somebody changed the page at this moment, so it was left alone; try again")

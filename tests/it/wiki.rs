@@ -16,7 +16,6 @@ cases![
     a_long_page_comes_in_parts,
     delete_spares_children_and_can_be_undone,
     undo_walks_back_until_someone_else_edits,
-    a_page_too_large_to_put_back_is_only_added_to,
     a_question_finds_its_page_until_that_is_trashed,
     wrong_ids_each_get_their_own_message,
     every_page_of_a_copied_tree_is_found,
@@ -178,7 +177,15 @@ async fn undo_walks_back_until_someone_else_edits(wiki: &Docmost, daemon: &Daemo
     daemon.call("undo", json!({})).await.refused(409, "changed since");
 }
 
-async fn a_page_too_large_to_put_back_is_only_added_to(_: &Docmost, daemon: &Daemon) {
+/// The stand-in has no live documents, so each write goes in a request, and those have a limit.
+#[tokio::test]
+async fn without_the_live_document_a_page_too_large_to_put_back_is_only_added_to() {
+    let wiki = Docmost::stand_in().await;
+    let home = wiki.home().await;
+    let daemon = &home.serve().await;
+    let id = wiki.add("Small", paragraph("Small")).await;
+    update(daemon, &id, json!({ "content": "x\n\n".repeat(25_000) })).await.refused(413, "larger than DocMost takes");
+
     let half = format!("{}\n\n", "word ".repeat(200)).repeat(520);
     let id = create(daemon, json!({ "title": "Large", "content": half })).await;
     assert_eq!(update(daemon, &id, json!({ "content": half })).await.ok().get("warnings"), None);
@@ -205,7 +212,7 @@ async fn a_question_finds_its_page_until_that_is_trashed(wiki: &Docmost, daemon:
     assert_eq!(search("deployments Tuesdays").await, json!([]));
 }
 
-async fn wrong_ids_each_get_their_own_message(wiki: &Docmost, daemon: &Daemon) {
+async fn wrong_ids_each_get_their_own_message(_: &Docmost, daemon: &Daemon) {
     daemon.get("/pages/00000000-0000-4000-8000-000000000099").await.refused(404, "no such page");
     daemon.get("/pages/Release%20process").await.refused(400, "not a page's id");
     daemon
@@ -216,8 +223,6 @@ async fn wrong_ids_each_get_their_own_message(wiki: &Docmost, daemon: &Daemon) {
         .send("POST", "/pages", json!({ "title": "x", "content": "x", "parent_page_id": "Zzzzzzzzzz" }))
         .await
         .refused(404, "`parent_page_id`");
-    let id = wiki.add("Small", paragraph("Small")).await;
-    update(daemon, &id, json!({ "content": "x\n\n".repeat(25_000) })).await.refused(413, "larger than DocMost takes");
     daemon.call("undo", json!({})).await.refused(404, "no change");
 }
 
@@ -256,7 +261,8 @@ async fn markdown_is_copied_between_pages_with_its_mentions(wiki: &Docmost, daem
     let source = read(daemon, &wiki.add("Source", rich()).await).await;
     let line = source["content"].as_str().unwrap().lines().find(|line| line.contains("mention:")).unwrap();
     let copy = create(daemon, json!({ "title": "Copy", "content": format!("{line}\n\n- one") })).await;
-    assert_eq!(update(daemon, &copy, json!({ "content": "- two" })).await.ok().get("warnings"), None);
+    let warnings = update(daemon, &copy, json!({ "content": "- two" })).await.ok()["warnings"].take();
+    assert!(warnings.as_array().into_iter().flatten().all(|it| it.to_string().contains("live document")), "{warnings}");
     let stored = wiki.content(&copy).await;
     ["\"entityType\":\"user\"", "\"color\":\"red\""].into_iter().for_each(|part| has(&stored, part));
     assert_eq!(stored["content"][1]["content"].as_array().unwrap().len(), 2);

@@ -116,7 +116,8 @@ async fn the_index_follows_docmost_and_serves_while_it_is_down() {
     wiki.state().mood = Mood::Down;
     let found = daemon.get("/search/pages?query=When%20do%20we%20deploy&space_id=general").await.ok();
     assert_eq!(each(&found["results"], "snippet"), ["We deploy on Fridays"]);
-    has(&found["warnings"], "seconds old");
+    has(&found["warnings"], "seconds old (2026-12-22T1");
+    has(&found["warnings"], "+01:00)");
     daemon.get(&format!("/pages/{id}")).await.refused(502, "proxy");
     let task = daemon.send("POST", "/tasks", json!({ "title": "Still works", "page_id": id })).await.ok();
     has(&task["warnings"], "stored unchecked");

@@ -3,13 +3,10 @@
 use std::collections::HashSet;
 
 use super::{Node, atoms};
-use crate::text::{self, is_word_part};
-
-pub struct Member {
-    pub id: String,
-    pub name: String,
-    pub email: String,
-}
+use crate::text::{
+    self,
+    mentions::{self, Member},
+};
 
 #[derive(Default)]
 pub struct Links {
@@ -23,31 +20,6 @@ impl Links {
         let path = address.strip_prefix(&self.home).unwrap_or(address).split(['?', '#']).next().unwrap_or_default();
         matches!(Vec::from_iter(path.trim_end_matches('/').split('/'))[..], ["", "p", _] | ["", "s", _, "p", _])
     }
-
-    /// The members whom the start of `text` names, with the length of that: by email, else by whole name, else by
-    /// first name.
-    fn named_by(&self, text: &str) -> Option<(usize, Vec<&Member>)> {
-        let length_of = |handle: &str| {
-            let length = text.char_indices().nth(handle.chars().count()).map_or(text.len(), |(at, _)| at);
-            let (written, mut rest) = (&text[..length], text[length..].chars());
-            let goes_on = match rest.next() {
-                Some('.' | '-' | '_' | '/' | '@') => rest.next().is_some_and(is_word_part),
-                // Scripts without spaces go on right after a name.
-                next => next.is_some_and(|c| is_word_part(c) && c < '\u{e00}'),
-            };
-            (!handle.is_empty() && !goes_on && text::fold(written) == text::fold(handle)).then_some(length)
-        };
-        let mut found: Vec<(usize, &Member)> = vec![];
-        for member in &self.members {
-            let first_name = member.name.split(' ').next().unwrap_or_default();
-            let handles =
-                [&member.email, &format!("@{}", member.email), &format!("@{}", member.name), &format!("@{first_name}")];
-            let lengths = handles.into_iter().filter(|handle| handle.len() > 1).filter_map(|handle| length_of(handle));
-            found.extend(lengths.max().map(|length| (length, member)));
-        }
-        let longest = found.iter().map(|(length, _)| *length).max()?;
-        Some((longest, found.into_iter().filter(|(length, _)| *length == longest).map(|(_, member)| member).collect()))
-    }
 }
 
 struct Connector<'a> {
@@ -56,7 +28,7 @@ struct Connector<'a> {
     untouched: HashSet<String>,
     /// The text and the link targets of the old blocks that the edit changed. What stood there stays as it was.
     earlier: String,
-    /// Where the next mention's id comes from.
+    /// Where the next id comes from.
     seed: String,
     warnings: Vec<String>,
 }
@@ -88,7 +60,21 @@ pub fn connect(old: &Node, new: &mut Node, links: &Links) -> Vec<String> {
 }
 
 impl Connector<'_> {
+    /// The same edit gives the same ids, so that its preview still holds when it is approved.
+    fn next_id(&mut self) -> &str {
+        self.seed = text::digest(&self.seed);
+        &self.seed
+    }
+
     fn visit(&mut self, node: &mut Node) {
+        // A checkbox is known by the id of its paragraph, which DocMost would add only when somebody opens the page.
+        if node.is("taskItem")
+            && let Some(line) = node.content.first_mut()
+            && line.str("id").is_empty()
+            && !self.untouched.contains(&line.signature())
+        {
+            *line = std::mem::take(line).with("id", &self.next_id()[..12]);
+        }
         if !node.holds_text() {
             return node.content.iter_mut().for_each(|child| self.visit(child));
         }
@@ -109,29 +95,17 @@ impl Connector<'_> {
             return vec![node];
         }
         let (mut parts, mut done) = (vec![], 0);
-        for (at_sign, _) in text.match_indices('@') {
-            // The word that the sign stands in, which for an email address begins before it.
-            let is_address_part = |c: char| c.is_ascii_alphanumeric() || ".-_+@".contains(c);
-            let start = text[..at_sign].trim_end_matches(is_address_part).len();
-            let Some((length, members)) = self.links.named_by(&text[start..]).filter(|_| start >= done) else {
-                continue;
-            };
-            let written = &text[start..start + length];
-            match members[..] {
+        for mention in mentions::find(&text, &self.links.members) {
+            let (start, written) = (mention.place.start, &text[mention.place.clone()]);
+            match mention.members[..] {
                 _ if self.earlier.contains(written) => {}
                 [member] => {
                     parts.extend((start > done).then(|| Node::text(&text[done..start], &node.marks)));
-                    // The same edit gives the same mention, so that its preview still holds when it is approved.
-                    self.seed = text::digest(&self.seed);
-                    let id = uuid::Uuid::try_parse(&self.seed[..32]).unwrap_or_default().to_string();
+                    let id = uuid::Uuid::try_parse(&self.next_id()[..32]).unwrap_or_default().to_string();
                     parts.push(atoms::mention("user", &member.id, &member.name).with("id", id));
-                    done = start + length;
+                    done = mention.place.end;
                 }
-                _ => {
-                    let emails = Vec::from_iter(members.iter().map(|member| member.email.as_str())).join(", ");
-                    self.warnings
-                        .push(format!("{written} could be any of {emails}, so it stays text; write an address"));
-                }
+                _ => self.warnings.push(mention.doubt(written)),
             }
         }
         parts.extend((done < text.len()).then(|| Node::text(&text[done..], &node.marks)));

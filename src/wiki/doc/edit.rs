@@ -3,7 +3,7 @@
 use super::{
     Node,
     atoms::Originals,
-    merge, parse, render,
+    boxes, merge, parse, render,
     section::{Section, body_end, extent},
     syntax::LIST_BREAK,
 };
@@ -155,5 +155,6 @@ pub fn replace(doc: &Node, markdown: &str, section: Option<&Section>) -> Result<
     merge::reunite(&doc.content[range.clone()], &mut merged);
     new.content.splice(range, merged);
     parse::fill(&mut new);
+    boxes::part_from_replaced(doc, &mut new);
     Ok(new)
 }

@@ -1,15 +1,18 @@
 //! A page's content: ProseMirror JSON, its Markdown, and edits that keep whatever they do not touch.
 
 mod atoms;
+mod boxes;
 mod connect;
 mod edit;
 mod effects;
 mod find;
 mod inline;
 mod lines;
+pub mod live;
 mod marks;
 mod merge;
 mod origins;
+mod pairing;
 mod parse;
 mod render;
 mod runs;
@@ -18,11 +21,14 @@ mod splice;
 mod stored;
 mod syntax;
 mod table;
+mod take_back;
 #[cfg(test)]
 mod tests;
 mod text;
+mod words;
 
-pub use connect::{Links, Member, connect};
+pub use boxes::{Bearings, Checkbox, checkboxes, locate, set_tick};
+pub use connect::{Links, connect};
 pub use edit::{Addition, Upload, add, new_comment, new_page, replace, with_file};
 pub use effects::side_effects;
 pub use find::find_and_replace;
@@ -32,6 +38,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 pub use stored::{is_stored_form, shows_change, without_unknown_kinds};
 pub use syntax::web_addresses;
+pub use take_back::take_back;
 pub use text::{is_row, stands_alone};
 
 /// A node or a mark. Fields that we do not know are kept.

@@ -7,10 +7,10 @@ use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
 use super::Node;
 
 /// Two blocks that share this much of their text are versions of one another.
-const LEAST_OVERLAP: f64 = 0.3;
+pub const LEAST_OVERLAP: f64 = 0.3;
 
 /// Beyond this many pairs of changed blocks, only their places are compared.
-const MOST_PAIRS: usize = 250_000;
+pub const MOST_PAIRS: usize = 250_000;
 
 /// An original block with what it parses back to, and the blocks beside it that show as nothing.
 pub struct Source<'a> {
@@ -159,11 +159,11 @@ fn differences(old: &[String], new: &[String]) -> Vec<DiffOp> {
 }
 
 /// Runs of three letters, which works for any script.
-fn trigrams(node: &Node) -> HashSet<String> {
+pub fn trigrams(node: &Node) -> HashSet<String> {
     let letters: Vec<char> = node.plain_text().chars().take(2000).collect();
     letters.windows(3).map(String::from_iter).collect()
 }
 
-fn overlap(a: &HashSet<String>, b: &HashSet<String>) -> f64 {
+pub fn overlap(a: &HashSet<String>, b: &HashSet<String>) -> f64 {
     2.0 * a.intersection(b).count() as f64 / (a.len() + b.len()).max(1) as f64
 }

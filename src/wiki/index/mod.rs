@@ -1,6 +1,7 @@
 //! The local full-text index. It holds each page once, with the accounts that could open it when they last looked.
 
 mod annexes;
+mod boxes;
 mod passages;
 mod postings;
 mod ranking;
@@ -283,6 +284,12 @@ impl Index {
 }
 
 impl IndexedPage {
+    /// Whether DocMost has saved nothing of `page` since this was stored.
+    fn is_as_of(&self, page: &Page) -> bool {
+        let stored = [&self.updated_at, &self.title, &self.space_id, &self.space_slug];
+        stored == [&page.updated_at, &page.title, &page.space_id, &page.space_slug] && self.parent_id == page.parent_id
+    }
+
     fn passages(&self) -> Result<Vec<StoredPassage>> {
         Ok(serde_json::from_str(&self.passages)?)
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    IndexedPage, StoredPassage,
+    IndexedPage, StoredPassage, boxes,
     passages::passages,
     postings::{SHARD, Update},
 };
@@ -13,11 +13,11 @@ use crate::{
     db::{On, Tx, sql},
     error::Result,
     time::{DAY, now_millis},
-    wiki::Page,
+    wiki::{Page, doc},
 };
 
-/// Raise this when terms or passages change: the index is then built again.
-const FORMAT: i64 = 4;
+/// Raise this when terms, passages or checkboxes change: the index is then built again.
+const FORMAT: i64 = 5;
 
 /// The name of the `wiki_state` row that says which embedding model is in use.
 pub const MODEL_STATE: &str = "model";
@@ -59,7 +59,8 @@ impl<'a> Batch<'a> {
     async fn begin(tx: &'a mut Tx) -> Result<Self> {
         let state = Totals::load(On::Tx(tx)).await?;
         if state.is_none() {
-            for table in ["wiki_pages", "wiki_postings", "wiki_readers", "wiki_vectors"] {
+            for table in ["wiki_pages", "wiki_postings", "wiki_readers", "wiki_vectors", "wiki_boxes", "wiki_box_lists"]
+            {
                 sql(format!("DELETE FROM {table}")).run(&mut *tx).await?;
             }
             sql("DELETE FROM wiki_state WHERE name <> $1").bind(MODEL_STATE).run(&mut *tx).await?;
@@ -73,6 +74,7 @@ impl<'a> Batch<'a> {
 
     async fn remove(&mut self, old: &IndexedPage) -> Result<()> {
         self.shards.entry(old.number / SHARD).or_default().page(old.number, &old.title, &old.passages()?, false);
+        boxes::remove(self.tx, old.number).await?;
         sql("DELETE FROM wiki_pages WHERE number = $1").bind(old.number).run(&mut *self.tx).await.map(drop)
     }
 
@@ -82,6 +84,8 @@ impl<'a> Batch<'a> {
         let (number, annexes_at) = match self.entry(&page.id).await? {
             // A slow refresh must not put an older copy over one of our own writes.
             Some(old) if page.updated_at < old.updated_at => return Ok(old.number),
+            // Nor must the saved page replace a live one that DocMost has yet to save.
+            Some(old) if page.session.is_none() && old.is_as_of(page) => return Ok(old.number),
             Some(old) => {
                 passages.extend(old.annexes()?);
                 self.remove(&old).await?;
@@ -101,6 +105,7 @@ impl<'a> Batch<'a> {
         .bind(annexes_at)
         .run(&mut *self.tx)
         .await?;
+        boxes::store(self.tx, number, &doc::checkboxes(&page.doc)).await?;
         Ok(number)
     }
 

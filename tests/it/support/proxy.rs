@@ -81,6 +81,9 @@ impl Proxy {
 
     async fn answer(&self, request: Parts, body: Bytes) -> Response {
         let timed_out = (StatusCode::GATEWAY_TIMEOUT, "<h1>504 Gateway Time-out</h1>").into_response();
+        if request.uri.path() == "/collab" {
+            return (StatusCode::BAD_REQUEST, "This proxy passes no WebSockets.").into_response();
+        }
         let (path, sent) = (request.uri.path(), serde_json::from_slice::<Value>(&body).unwrap());
         let is_probe = sent["pageId"] == uuid::Uuid::nil().to_string();
         let is_write =

@@ -55,7 +55,7 @@ pub struct State {
     pub calls: Vec<(String, Value)>,
     pub(super) around: super::around::Around,
     /// Milliseconds since the tests' beginning.
-    pub(super) clock: i64,
+    pub clock: i64,
 }
 
 pub(super) type Answer = Result<Value, (u16, Value)>;
