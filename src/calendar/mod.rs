@@ -16,7 +16,9 @@ use std::sync::{
     atomic::{AtomicBool, Ordering},
 };
 
-pub use asking::{Absence, AbsentGuest, Clash, FreeTime, FullEvent, NearMiss, Slot, Wanted, Which, clashes, inspect};
+pub use asking::{
+    Absence, AbsentGuest, Clash, FreeTime, FullEvent, NearMiss, Question, Slot, Totals, Wanted, Which, clashes, inspect,
+};
 pub use booking::{Booked, EventRequest, Occasion, Scope, Wishes};
 pub use event::{Event, Placed, label};
 use feeds::{Feed, SERVICES};

@@ -243,6 +243,12 @@ impl Series {
         self.repeats().is_some() || self.overrides.len() > 1
     }
 
+    /// The time of the instance `key` on the clock by which the series repeats, unless that is its reader's own.
+    pub fn on_own_clock(&self, key: i64) -> Option<jiff::civil::DateTime> {
+        let master = self.master.as_ref().filter(|master| master.frame == Frame::Instant && self.has_instances())?;
+        Some(time::wall(master.wall(key)))
+    }
+
     pub(super) fn repeats(&self) -> Option<&Repeats> {
         self.master.as_ref()?.repeats.as_deref()
     }

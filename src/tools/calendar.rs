@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::{
-    calendar::{Event, FeedReport, FullEvent, Naming, NearMiss, Slot, Wanted, Which},
+    calendar::{Event, FeedReport, FullEvent, Naming, NearMiss, Question, Slot, Totals, Wanted, Which},
     changes::{Preview, Reach},
     error::{Error, Result},
     people::{email, is_an_address},
@@ -19,14 +19,14 @@ use crate::{
 /// List calendar events in a window, with repeating events expanded. By default, seven days from the start of today.
 #[derive(Deserialize, JsonSchema)]
 pub struct List {
-    /// The window's length when `to` is not given. Default 7.
+    /// The window's length, without `to`.
     #[schemars(range(min = 1))]
     days: Option<i64>,
     /// Start: a date, RFC 3339 or a phrase. Alone, a period such as `november` or `this afternoon` covers itself.
     from: Option<String>,
     /// End, not included. A date means its first moment.
     to: Option<String>,
-    /// Only this feed. Default: your own calendars.
+    /// Default: your own calendars.
     feed: Option<String>,
     /// A colleague's time instead: an email or name.
     person: Option<String>,
@@ -35,8 +35,9 @@ pub struct List {
     /// Default 50.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<usize>,
-    /// The last `next_cursor`.
     cursor: Option<String>,
+    /// In place of the list: the count and busy minutes by week, calendar and title. Use it for any sum.
+    totals: Option<bool>,
 }
 
 #[serde_with::skip_serializing_none]
@@ -44,8 +45,10 @@ pub struct List {
 pub struct Events {
     from: Option<String>,
     to: Option<String>,
-    #[schemars(with = "Vec<Event>")]
-    events: Arc<RawValue>,
+    /// Left out with `totals`.
+    #[schemars(with = "Option<Vec<Event>>")]
+    events: Option<Arc<RawValue>>,
+    totals: Option<Totals>,
     next_cursor: Option<String>,
     /// Why events may be missing or out of date.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -58,18 +61,23 @@ pub async fn list(cx: Context, args: List) -> Result<Events> {
     let today = When::Day(time::now(&zone).date());
     let length = args.days.map_or(Length::PeriodOr(7), Length::Days);
     let window = Window::parse(range, today, length, &zone, cx.limits().window_years)?;
-    let (limit, cursor) = (args.limit.unwrap_or(50), args.cursor.as_deref());
+    let question = match args.totals {
+        Some(true) => Question::for_totals(&window),
+        _ => Question::new(&window, args.limit.unwrap_or(50), args.cursor.as_deref())?,
+    };
     let colleague = match &args.person {
         Some(name) => Some(cx.person("person", name).await?).filter(|person| cx.viewer.email() != Some(&person.email)),
         None => None,
     };
-    let page = match colleague {
+    let mut page = match colleague {
         Some(_) if args.feed.is_some() => return Err(Error::field("person", "give it or `feed`, and not both")),
-        Some(colleague) => cx.calendar.list_of(&colleague, &window, limit, cursor).await?,
-        None => cx.calendar.list(&window, args.feed.as_slice(), limit, cursor).await?,
+        Some(colleague) => cx.calendar.list_of(&colleague, question).await?,
+        None => cx.calendar.list(question, args.feed.as_slice()).await?,
     };
     let [from, to] = [window.from, window.to].map(|edge| Some(time::rfc3339(edge, &zone)));
-    Ok(Events { from, to, events: page.events, next_cursor: page.next_cursor, warnings: page.warnings })
+    page.warnings.extend(page.totals.iter().flat_map(|totals| totals.warnings.clone()));
+    let events = page.totals.is_none().then_some(page.events);
+    Ok(Events { from, to, events, totals: page.totals, next_cursor: page.next_cursor, warnings: page.warnings })
 }
 
 /// Get one event in full: description, people, meeting link, next occurrences and linked tasks.
@@ -97,8 +105,11 @@ pub async fn get(cx: Context, args: Get) -> Result<EventWithTasks> {
         None => Which::Nearest(time::now_millis() / 1000),
     };
     let event = cx.calendar.find("uid", &args.uid, args.feed.as_slice(), which, &cx.zone).await?;
-    let linked = Filter { event_uids: vec![args.uid], ..Filter::default() };
-    let tasks = if cx.may_show("list_tasks") { cx.tasks.list(&linked, 50, None, false).await?.tasks } else { vec![] };
+    let mut tasks = vec![];
+    if cx.may_show("list_tasks") {
+        let linked = Filter { event_uids: vec![args.uid], ..Filter::default() };
+        tasks.extend(cx.tasks.list(&linked, 50, None, false).await?.tasks);
+    }
     Ok(EventWithTasks { event, tasks })
 }
 
@@ -134,7 +145,7 @@ pub async fn search(cx: Context, args: Search) -> Result<Events> {
     warnings.extend(has_more.then(|| "more events match; add words, narrow the window or raise `limit`".to_owned()));
     let from = (window.from > time::EARLIEST).then(|| time::rfc3339(window.from, zone));
     let to = (window.to < time::LATEST).then(|| time::rfc3339(window.to, zone));
-    Ok(Events { from, to, events: to_output(&events)?.into(), next_cursor: None, warnings })
+    Ok(Events { from, to, events: Some(to_output(&events)?.into()), totals: None, next_cursor: None, warnings })
 }
 
 /// Find free time within working hours. Events that are cancelled, declined or marked free do not block.
@@ -163,7 +174,7 @@ pub struct FreeTime {
     /// Weekday names. Default: yours, or Monday to Friday.
     #[serde(default)]
     work_days: Vec<String>,
-    /// IANA zone of the times given and shown. Default: the user's.
+    /// IANA zone to read and show times in. Default: the user's.
     timezone: Option<String>,
     /// Default 20.
     #[schemars(range(min = 1, max = 200))]
@@ -226,7 +237,6 @@ pub async fn free_time(cx: Context, args: FreeTime) -> Result<Slots> {
 /// Show each calendar feed's state, age, counts and last error, and whether it can be written to.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListFeeds {
-    /// Only this feed.
     feed: Option<String>,
 }
 
@@ -239,10 +249,9 @@ pub async fn feeds(cx: Context, args: ListFeeds) -> Result<Feeds> {
     Ok(Feeds { feeds: cx.calendar.reports(args.feed.as_slice(), true).await? })
 }
 
-/// Fetch the calendar feeds now, without waiting for their schedule, and show their state.
+/// Fetch the calendar feeds now, and show their state.
 #[derive(Deserialize, JsonSchema)]
 pub struct Refresh {
-    /// Only this feed.
     feed: Option<String>,
 }
 

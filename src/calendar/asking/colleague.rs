@@ -54,15 +54,9 @@ impl Veil {
 }
 
 impl CalendarView {
-    /// One page of the events in `window` that take a colleague's time.
-    pub async fn list_of(
-        &self,
-        person: &Arc<Person>,
-        window: &Window,
-        limit: usize,
-        cursor: Option<&str>,
-    ) -> Result<Listing> {
-        let (question, window) = (Question::new(window, limit, cursor)?, window.clone());
+    /// One page of the events that take a colleague's time, or their totals.
+    pub async fn list_of(&self, person: &Arc<Person>, question: Question) -> Result<Listing> {
+        let window = question.window.clone();
         let mut colleague = Participant::colleague(person, &*self.store.roster().await?);
         let open = colleague.feeds.iter().filter(|feed| feed.is_open_to(&self.viewer));
         let is_own = |feed: &&Arc<Feed>| feed.settings.owner.is_none() || feed.is_owned_by(self.owner());

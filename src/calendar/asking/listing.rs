@@ -7,7 +7,11 @@ use std::{
 
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::{colleague::Veil, reader::Reader};
+use super::{
+    colleague::Veil,
+    reader::Reader,
+    totals::{self, Totals},
+};
 use crate::{
     calendar::{CalendarView, Event, Placed, feeds::Feed},
     error::{Error, Result},
@@ -22,15 +26,18 @@ pub struct Listing {
     pub events: Arc<RawValue>,
     pub next_cursor: Option<String>,
     pub warnings: Vec<String>,
+    /// In place of the events, where they were asked for.
+    pub totals: Option<Totals>,
 }
 
 /// Which page is wanted.
 #[derive(Clone, PartialEq)]
-pub(super) struct Question {
-    window: Window,
+pub struct Question {
+    pub(super) window: Window,
     limit: usize,
     /// The start of the last event given, and how many with that start were given.
     after: Option<(i64, usize)>,
+    wants_totals: bool,
 }
 
 impl Question {
@@ -38,7 +45,11 @@ impl Question {
         let read =
             |cursor: &str| cursor.split_once('.').and_then(|(start, seen)| start.parse().ok().zip(seen.parse().ok()));
         let after = cursor.map(|cursor| read(cursor).ok_or_else(Error::cursor)).transpose()?;
-        Ok(Self { window: window.clone(), limit, after })
+        Ok(Self { window: window.clone(), limit, after, wants_totals: false })
+    }
+
+    pub fn for_totals(window: &Window) -> Self {
+        Self { window: window.clone(), limit: totals::MOST_EVENTS, after: None, wants_totals: true }
     }
 }
 
@@ -78,11 +89,16 @@ impl Cache {
 }
 
 impl CalendarView {
-    /// One page of the events in `window`, from the named feeds or the viewer's own.
-    pub async fn list(&self, window: &Window, names: &[String], limit: usize, cursor: Option<&str>) -> Result<Listing> {
-        let question = Question::new(window, limit, cursor)?;
+    /// One page of events or their totals, from the named feeds or the viewer's own.
+    pub async fn list(&self, question: Question, names: &[String]) -> Result<Listing> {
         let feeds = self.select_own("feed", names)?;
         let mut reader = self.reader(&feeds).await?;
+        if question.wants_totals {
+            let warnings = self.warnings(&feeds, &reader.states);
+            let add_up = async move |mut reader: Reader| read_page(&mut reader, &question, &feeds, None).await;
+            let page = Box::pin(reader.on_snapshot(add_up)).await?;
+            return Ok(Listing { warnings: [warnings, page.warnings].concat(), ..page });
+        }
         let mut states = reader.states.clone();
         let mut key = Key::new(question, &reader, &feeds);
         let known = self.store.listings.pages().iter().find(|(known, _)| *known == key).map(|(_, page)| page.clone());
@@ -106,7 +122,7 @@ impl CalendarView {
         };
         let mut warnings = self.warnings(&feeds, &states);
         warnings.extend_from_slice(&page.warnings);
-        Ok(Listing { events: page.events.clone(), next_cursor: page.next_cursor.clone(), warnings })
+        Ok(Listing { events: page.events.clone(), next_cursor: page.next_cursor.clone(), warnings, totals: None })
     }
 }
 
@@ -117,7 +133,7 @@ pub(super) async fn read_page(
     feeds: &[Arc<Feed>],
     veil: Option<&Veil>,
 ) -> Result<Listing> {
-    let Question { window, limit, after } = question;
+    let Question { window, limit, after, wants_totals } = question;
     let (resume, seen) = after.unwrap_or((i64::MIN, 0));
     let needed = seen.saturating_add(limit + 1);
     let (mut found, mut warnings) = (Vec::<Placed>::new(), Warnings::default());
@@ -131,6 +147,11 @@ pub(super) async fn read_page(
         found.extend(all.into_iter().filter(|event| event.start >= earliest));
         (from, earliest, length) = (read_to, read_to, length.saturating_mul(2));
     }
+    if *wants_totals {
+        let totals = totals::add_up(&found, window)?;
+        let (events, totals) = (RawValue::NULL.to_owned().into(), Some(totals));
+        return Ok(Listing { events, next_cursor: None, warnings: warnings.into_lines(), totals });
+    }
     let skipped = found.iter().take(seen).take_while(|event| event.start == resume).count();
     let has_more = found.len() > skipped + limit;
     found.truncate(skipped + limit);
@@ -138,5 +159,5 @@ pub(super) async fn read_page(
     let next_cursor =
         last.map(|start| format!("{start}.{}", found.iter().filter(|event| event.start == start).count()));
     let events: Vec<Event> = found.into_iter().skip(skipped).map(|event| event.show(&window.zone)).collect();
-    Ok(Listing { events: to_raw_value(&events)?.into(), next_cursor, warnings: warnings.into_lines() })
+    Ok(Listing { events: to_raw_value(&events)?.into(), next_cursor, warnings: warnings.into_lines(), totals: None })
 }

@@ -37,6 +37,11 @@ pub struct FullEvent {
     tentative: Option<bool>,
     /// The RRULE.
     repeats: Option<String>,
+    /// Its usual start by the clock that `repeats` goes by, where that is on another day than by yours.
+    own_clock: Option<String>,
+    /// How long before its start each of its alarms rings.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    alarm_minutes: Vec<i64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     next_occurrences: Vec<Event>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -238,6 +243,7 @@ impl CalendarView {
             warnings
                 .push(format!("only the first {MOST_ATTENDEES} of {} attendees are shown", details.attendees.len()));
         }
+        let own_clock = series.on_own_clock(shown.key).filter(|start| start.date() != When::At(shown.key).day(zone));
         FullEvent {
             event: show(shown),
             description: details.description.as_deref().map(|description| text::clip(description, LONGEST_DESCRIPTION)),
@@ -247,6 +253,8 @@ impl CalendarView {
             invitation: None,
             tentative: details.tentative.then_some(true),
             repeats: series.rule_text().map(str::to_owned),
+            own_clock: own_clock.map(|start| start.strftime("%Y-%m-%dT%H:%M").to_string()),
+            alarm_minutes: details.alarms.iter().map(|alarm| -alarm.roughly() / 60).collect(),
             next_occurrences: next.iter().map(show).collect(),
             warnings,
             key: shown.key,

@@ -15,12 +15,14 @@ mod participant;
 mod reader;
 mod search;
 mod slot;
+mod totals;
 
 pub use absence::{Absence, AbsentGuest};
 pub use clashes::{Clash, clashes, clashes_of};
 pub use free::{FreeTime, Wanted};
 pub use inspect::inspect;
-pub use listing::Cache;
+pub use listing::{Cache, Question};
 pub use lookup::{FullEvent, Which};
 pub use near_misses::NearMiss;
 pub use slot::Slot;
+pub use totals::Totals;
