@@ -11,6 +11,7 @@ mod background;
 mod calendar;
 mod changes;
 mod channels;
+mod checkboxes;
 mod cli;
 mod config;
 mod db;

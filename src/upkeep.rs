@@ -14,6 +14,7 @@ use crate::{
     access::OWNER,
     agent::{self, Agent},
     changes::{self, Actor},
+    checkboxes,
     config::Webhook,
     delivery::GIVEN_UP_AFTER_MILLIS,
     error::{Kind, Result},
@@ -89,6 +90,7 @@ pub async fn known_to(services: &Services, role: Role) -> Result<impl Fn(&Job) -
         JobKind::Mail => role == Role::Daemon && has_mail,
         JobKind::Alarms | JobKind::Briefing | JobKind::Routine | JobKind::Channel => role == Role::Daemon,
         JobKind::Mentions => role == Role::Daemon && has_a_wiki,
+        JobKind::Checkboxes => has_a_wiki && (role == Role::Daemon || job.is_late()),
         JobKind::Webhook => role == Role::Daemon && webhooks.contains(&job.subject),
         JobKind::Reminder | JobKind::Tidy => true,
     })
@@ -123,6 +125,10 @@ impl Work for Upkeep {
             JobKind::Channel => return Box::pin(sending::send_what_waits(services, &self.routines.briefer, job)).await,
             JobKind::Webhook => return Box::pin(webhooks::send_what_waits(services, job)).await,
             JobKind::Mentions => mentions::collect_all(services).await.map(|()| services.config.docmost.refresh.0)?,
+            JobKind::Checkboxes => match Box::pin(checkboxes::follow(services, &job.subject, None)).await?.rest {
+                Some(rest) => rest,
+                None => return Ok(Next::Done),
+            },
             JobKind::Index => services.wikis()?.service.sync_if_due().await?,
             JobKind::Embed => match services.wikis()?.meaning() {
                 Some(meaning) => return meaning.embed_pending().await,
@@ -137,7 +143,9 @@ impl Work for Upkeep {
     /// Once their server is back, these are as prompt as if it had never been away.
     fn longest_wait(&self, job: &Job) -> Option<Duration> {
         match job.kind {
-            JobKind::Index | JobKind::Mentions => Some(self.services.config.docmost.refresh.0.max(SHORTEST_REST)),
+            JobKind::Index | JobKind::Mentions | JobKind::Checkboxes => {
+                Some(self.services.config.docmost.refresh.0.max(SHORTEST_REST))
+            }
             JobKind::Members => Some(self.members_interval().max(SHORTEST_REST)),
             JobKind::Embed | JobKind::Mail | JobKind::Channel | JobKind::Webhook => Some(Duration::from_secs(600)),
             JobKind::Reminder | JobKind::Alarms | JobKind::Briefing | JobKind::Routine => Some(Duration::from_secs(60)),

@@ -19,6 +19,14 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// Whether an entry that [`Self::list`] gave is wanted. SQL cannot tell which tasks an import made.
+    pub fn takes(&self, change: &Change) -> bool {
+        match &self.target {
+            Some((TargetKind::Task, Some(id))) => id.parse().is_ok_and(|id| change.task_ids().contains(&id)),
+            _ => true,
+        }
+    }
+
     /// The next `limit` entries beyond the id `last`.
     pub async fn list(&self, db: &Db, last: Option<i64>, limit: usize) -> Result<Vec<Change>> {
         let mut query =
@@ -26,7 +34,8 @@ impl Filter {
         query = match &self.target {
             Some((TargetKind::Event, Some(uid))) => query.push("AND uid = $?", uid),
             Some((TargetKind::Task, Some(id))) => query.push(
-                "AND target LIKE 'task:%' AND ',' || substr(target, 6) || ',' LIKE $? ESCAPE '!'",
+                "AND target LIKE 'task:%'
+                 AND (',' || substr(target, 6) || ',' LIKE $? ESCAPE '!' OR target LIKE '%-%')",
                 like(&format!(",{id},")),
             ),
             Some((kind, Some(id))) => query.push("AND target = $?", kind.with_key(id).to_string()),

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum TargetKind {
-    /// Its key is the ids of the tasks, with commas between.
+    /// Its key is the ids of the tasks, with commas between. For many, it is the first and the last, as `5-904`.
     Task,
     /// Its key is the id of the event's feed.
     Event,
@@ -32,6 +32,17 @@ impl Target {
 }
 
 impl TargetKind {
+    /// The key of a change to these tasks. PostgreSQL cannot index a key of thousands. So an import's is a range, and
+    /// that of a task deleted with very many subtasks has only the last.
+    pub fn of_tasks(ids: &[i64]) -> Target {
+        const MOST_LISTED: usize = 100;
+        let (first, last) = (ids.iter().min().unwrap_or(&0), ids.iter().max().unwrap_or(&0));
+        let is_one_run = ids.len() > MOST_LISTED && last - first + 1 == ids.len() as i64;
+        let listed =
+            || ids[ids.len().saturating_sub(MOST_LISTED)..].iter().map(i64::to_string).collect::<Vec<_>>().join(",");
+        Self::Task.with_key(if is_one_run { format!("{first}-{last}") } else { listed() })
+    }
+
     pub fn with_key(self, key: impl Display) -> Target {
         Target { kind: self, key: key.to_string() }
     }

@@ -6,7 +6,8 @@ use serde_json::{Map, Value};
 use crate::text;
 
 /// Columns that repeat another, or that only a script wants.
-const HIDDEN: [&str; 11] = [
+const HIDDEN: [&str; 12] = [
+    "version",
     "start",
     "end",
     "all_day",

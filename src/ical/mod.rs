@@ -14,7 +14,10 @@ pub mod zone;
 
 pub use answers::{Answer, Answers, NewTimes};
 pub use expand::{Budget, Occurrence};
-pub use read::read;
+pub use read::{
+    read,
+    todos::{Todo, read_todos},
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use series::{Details, Frame, Length, Person, Series, Span};

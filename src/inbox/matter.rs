@@ -104,6 +104,12 @@ pub enum Matter {
         by: String,
         tasks: Vec<i64>,
     },
+    /// `at` is the millisecond by which the task knows the comment.
+    TaskComment {
+        task: i64,
+        at: i64,
+        is_mention: bool,
+    },
     TaskReminder {
         task: i64,
         at: i64,
@@ -153,8 +159,8 @@ impl Matter {
             Self::MeetingChanged { .. } => ItemKind::MeetingChanged,
             Self::Assigned { .. } => ItemKind::Assigned,
             Self::TaskReminder { .. } | Self::MeetingReminder { .. } => ItemKind::Reminder,
-            Self::Wiki { is_mention: true, .. } => ItemKind::Mention,
-            Self::Wiki { .. } => ItemKind::Comment,
+            Self::Wiki { is_mention: true, .. } | Self::TaskComment { is_mention: true, .. } => ItemKind::Mention,
+            Self::Wiki { .. } | Self::TaskComment { .. } => ItemKind::Comment,
             Self::Briefing { .. } | Self::RoutineResult { .. } => ItemKind::Routine,
             Self::Approval { .. } => ItemKind::Approval,
             Self::Problem { .. } => ItemKind::Problem,

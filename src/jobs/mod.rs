@@ -58,6 +58,8 @@ pub enum JobKind {
     Webhook,
     /// Reads people's notifications in DocMost.
     Mentions,
+    /// Keeps tasks in step with their checkboxes on the page whose id is its subject.
+    Checkboxes,
 }
 
 impl TryFrom<String> for JobKind {

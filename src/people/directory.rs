@@ -49,6 +49,11 @@ impl Directory {
         with_email(&self.present, email)
     }
 
+    /// The person who has linked the DocMost user with this id.
+    pub fn with_wiki_account(&self, user_id: &str) -> Option<&Arc<Person>> {
+        self.present.iter().find(|person| person.wiki_account.as_ref().is_some_and(|(id, _)| id == user_id))
+    }
+
     pub fn former(&self, email: &str) -> Option<&Arc<Person>> {
         with_email(&self.former, email)
     }

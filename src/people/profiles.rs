@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{People, Person, Profile, ProfileEdit, caller_name, commit, profile, unknown};
 use crate::{
-    changes::{Actor, Change, Inverse, NewChange, Preview, Reach, Readers, TargetKind},
+    changes::{Actor, Change, Inverse, NewChange, Preview, Reach, Readers, Side, TargetKind},
     db::sql,
     error::{Error, Kind, Result},
     jobs::{Job, JobKind, Party},
@@ -71,16 +71,17 @@ impl People {
         ]
     }
 
-    fn texts(&self, versions: &Versions) -> [String; 2] {
-        let lines = |profile| self.fields(profile).map(|(name, value)| format!("{name}: {value}")).join("\n");
-        [&versions.before, &versions.after].map(lines)
+    fn sides(&self, versions: &Versions) -> [Side; 2] {
+        [&versions.before, &versions.after].map(|profile| Side::of_fields(self.fields(profile)))
     }
 
     /// Such as `: timezone "UTC" became "Asia/Tokyo"`.
     fn differences(&self, versions: &Versions) -> String {
         let pairs = self.fields(&versions.before).into_iter().zip(self.fields(&versions.after));
-        let changed =
-            pairs.filter_map(|((name, old), (_, new))| Some(format!("{name} {}", text::diff::brief(&old, &new)?)));
+        // A part of a value, such as two of five working days, would be taken for the whole.
+        let changed = pairs
+            .filter(|(before, after)| before != after)
+            .map(|((name, old), (_, new))| format!("{name} {} became {}", text::quote(&old), text::quote(&new)));
         text::non_empty(&changed.collect::<Vec<_>>().join("; ")).map(|all| format!(": {all}")).unwrap_or_default()
     }
 
@@ -97,10 +98,9 @@ impl People {
 
     pub async fn preview_profile(&self, person: &Person, request: &ProfileRequest<'_>) -> Result<Preview> {
         let versions = self.plan(person.profile.clone(), request).await?;
-        let [before, after] = self.texts(&versions);
         let summary = format!("Update your profile{}", self.differences(&versions));
         let reach = Reach::to("your profile", Readers::Everyone).with_cautions(["It changes your profile.".to_owned()]);
-        Ok(Preview::new(summary, Some(&person.profile.name)).with_diff(&before, &after).reaching(reach))
+        Ok(Preview::new(summary, Some(&person.profile.name)).comparing(&self.sides(&versions)).reaching(reach))
     }
 
     /// Gives the id of the change, unless nothing changed.
@@ -133,7 +133,7 @@ impl People {
     }
 
     /// A profile before and after `change`.
-    pub async fn texts_of(&self, change: &Change) -> Result<[String; 2]> {
-        Ok(self.texts(&change.inverse(&self.db).await?))
+    pub async fn sides_of(&self, change: &Change) -> Result<[Side; 2]> {
+        Ok(self.sides(&change.inverse(&self.db).await?))
     }
 }

@@ -40,6 +40,7 @@ struct Day {
     overdue: Vec<Task>,
     meeting_tasks: Vec<Task>,
     pages: Vec<Notes>,
+    todos: Vec<Todo>,
     warnings: Vec<String>,
 }
 
@@ -75,7 +76,25 @@ struct Notes {
     url: String,
 }
 
+#[derive(Deserialize)]
+struct Todo {
+    text: String,
+    title: String,
+    url: String,
+    task_id: Option<i64>,
+}
+
 impl Day {
+    /// A box whose task is listed already is not listed again.
+    fn checkboxes(&self) -> Vec<Line> {
+        let is_listed =
+            |id| self.tasks.iter().chain(&self.overdue).chain(&self.meeting_tasks).any(|task| task.id == id);
+        let line = |todo: &Todo| {
+            Line::new(format!("{} · {}", text::inline(&todo.text), text::inline(&todo.title))).linked(todo.url.clone())
+        };
+        self.todos.iter().filter(|todo| !todo.task_id.is_some_and(is_listed)).map(line).collect()
+    }
+
     /// A time's label without the day, where that is today.
     fn short<'a>(&self, when: &'a str) -> &'a str {
         when.strip_prefix(&self.when).map_or(when, |rest| rest.trim_start_matches(", "))
@@ -205,6 +224,7 @@ impl Briefer {
             ("Due today", tasks(&day.tasks)),
             ("Overdue", tasks(&day.overdue)),
             ("For today's meetings", tasks(&day.meeting_tasks)),
+            ("Your checkboxes", day.checkboxes()),
             ("Waiting for you", waiting),
             ("Away", self.who_is_away(views).await?),
             ("This may be incomplete", day.warnings.iter().chain(&unread.warnings).map(Line::new).collect()),

@@ -18,11 +18,13 @@ pub struct Caller {
     /// The one in which their request was let in. The request's first call goes on in it.
     pub(super) moment: Moment,
     pub(super) receipts: Option<Receipts>,
+    /// The address at which they reached us, if they came over HTTP.
+    pub(super) site: Option<String>,
 }
 
 impl Caller {
     pub fn new(name: String, surface: &'static str, scope: Scope) -> Self {
-        Self { name, surface, scope, credential: None, moment: Moment::default(), receipts: None }
+        Self { name, surface, scope, credential: None, moment: Moment::default(), receipts: None, site: None }
     }
 
     pub fn owner(surface: &'static str) -> Self {
@@ -37,6 +39,10 @@ impl Caller {
         Self { moment, ..self }
     }
 
+    pub fn reaching_us_at(self, site: String) -> Self {
+        Self { site: Some(site), ..self }
+    }
+
     /// The same caller within the same request.
     pub fn through(&self, surface: &'static str) -> Self {
         Self { surface, ..self.clone() }
@@ -44,7 +50,7 @@ impl Caller {
 
     /// The same caller, for calls that come later than the request that let them in.
     pub fn lasting(&self, surface: &'static str) -> Self {
-        Self::new(self.name.clone(), surface, self.scope).holding(self.credential.clone())
+        Self { surface, moment: Moment::default(), receipts: None, ..self.clone() }
     }
 
     /// The same caller, who learns of each change that their calls log.

@@ -35,6 +35,18 @@ pub struct Context {
     pub actor: Arc<Actor>,
     /// Names what the caller came with, if that can be revoked.
     pub credential: Option<String>,
+    site: Option<String>,
+}
+
+impl Context {
+    fn new(views: Views, caller: &Caller, actor: Actor) -> Self {
+        Self { views, actor: Arc::new(actor), credential: caller.credential.clone(), site: caller.site.clone() }
+    }
+
+    /// Our address, for links that go to the caller alone: the one by which they came, since that works for them.
+    pub fn site(&self) -> String {
+        self.site.clone().unwrap_or_else(|| self.views.public_url())
+    }
 }
 
 impl Deref for Context {
@@ -88,7 +100,7 @@ impl Registry {
     }
 
     async fn context(&self, caller: &Caller, actor: Actor) -> Result<Context> {
-        Ok(Context { views: self.views(caller).await?, actor: Arc::new(actor), credential: caller.credential.clone() })
+        Ok(Context::new(self.views(caller).await?, caller, actor))
     }
 
     /// The tools that `caller` may use, in a fixed order.
@@ -134,9 +146,7 @@ impl Registry {
                 let has_calendars = self.services.calendars.is_configured() || self.services.people.has_seen_any();
                 return match part {
                     Part::Calendar if !has_calendars => Err(Kind::Unavailable.error(calendar::NOT_CONFIGURED)),
-                    Part::Wiki if writes && self.services.config.docmost.sample.is_some() => {
-                        Err(crate::docmost::sample::read_only())
-                    }
+                    Part::Wiki if writes && self.services.config.is_demo() => Err(crate::docmost::sample::read_only()),
                     Part::Wiki => self.services.wikis().map(drop),
                     Part::Calendar | Part::Core | Part::Personal => Ok(()),
                 };
@@ -183,8 +193,7 @@ impl Registry {
                         true => Views::without_calendars(&self.services, &caller.name).await?,
                         false => Views::open(&self.services, &caller.name).await?,
                     };
-                    let context = Context { views, actor: Arc::new(actor), credential: caller.credential.clone() };
-                    function(context, arguments).await
+                    function(Context::new(views, caller, actor), arguments).await
                 };
                 caller.moment.hand_on().around(read).await
             }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::task::Record;
 use crate::{
-    changes,
+    changes::{self, Side},
     error::{Error, Kind, Result},
 };
 
@@ -19,10 +19,16 @@ pub struct Reversal {
     left_at: Option<i64>,
     /// The earlier values of the fields that it changed, or `None` if it made the task.
     earlier: Option<Map<String, Value>>,
-    /// The fields that it changed as people read them, before and after. Entries of earlier releases have none.
+    /// The fields that it changed as people read them, before and after.
     #[serde(default)]
-    pub(super) shown: [String; 2],
+    pub(super) changed: [ShownFields; 2],
+    /// Entries of earlier releases have the same as lines of text, or not at all.
+    #[serde(default, skip_serializing)]
+    shown: [String; 2],
 }
+
+/// Names and values.
+pub(super) type ShownFields = Vec<(String, String)>;
 
 fn fields(record: Option<&Record>) -> Result<Map<String, Value>> {
     match serde_json::to_value(record)? {
@@ -35,8 +41,33 @@ impl Reversal {
     pub(super) fn between(id: i64, before: Option<&Record>, after: Option<&Record>) -> Result<Self> {
         let (mut earlier, later) = (fields(before)?, fields(after)?);
         earlier.retain(|name, value| later.get(name) != Some(value));
+        // What a link knows of its box is not the change's to put back.
+        if [before, after].iter().all(|record| record.is_some_and(|record| record.checkbox.is_some())) {
+            earlier.remove("checkbox");
+        }
         let left_at = after.map(|record| record.updated_at);
-        Ok(Self { id, left_at, earlier: before.map(|_| earlier), shown: Default::default() })
+        Ok(Self {
+            id,
+            left_at,
+            earlier: before.map(|_| earlier),
+            changed: Default::default(),
+            shown: Default::default(),
+        })
+    }
+
+    /// Adds what it changed to a diff's two sides.
+    pub(super) fn show_in(&self, sides: &mut [Side; 2]) {
+        for (index, side) in sides.iter_mut().enumerate() {
+            side.add_prose(&self.shown[index]);
+            for (name, value) in &self.changed[index] {
+                side.add_field(name, value);
+            }
+        }
+    }
+
+    pub(super) fn brings_back_a_subtask(&self) -> bool {
+        self.left_at.is_none()
+            && self.earlier.as_ref().is_some_and(|fields| fields.get("parent_id").is_some_and(Value::is_number))
     }
 
     /// The task as it was before the change, unless it has changed again since.

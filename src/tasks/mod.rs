@@ -1,23 +1,34 @@
 //! Tasks and habits: the one thing that Almanac itself stores for its users.
 
+mod blocks;
+mod comments;
 mod export;
+mod family;
 mod habit;
+pub mod import;
 mod inverse;
 mod lead;
+mod link;
+mod plan;
 mod reach;
 mod reminder;
+mod step;
 mod task;
 mod write;
 
+use std::collections::HashSet;
+
+pub use comments::NewComment;
 pub use export::{Export, Format};
 use jiff::tz::TimeZone;
 pub use lead::{UNTIL, put_off_to};
+pub use link::{Link, Linked, linked_to};
+pub use plan::TaskRequest;
 pub use reminder::remind;
 use schemars::JsonSchema;
 use serde::Serialize;
-pub use task::{Edit, Field, Priority, Status, Task};
+pub use task::{Edit, Field, NewLink, Priority, Status, Task};
 use task::{Record, Stored};
-pub use write::TaskRequest;
 
 use crate::{
     changes::{self, Change, TargetKind},
@@ -27,6 +38,9 @@ use crate::{
     text,
     time::{self, When},
 };
+
+/// Only an import changes more tasks at once, and the log does not show those one by one.
+const MOST_IN_A_BATCH: usize = 100;
 
 /// The tasks that one caller may see: all but other people's private ones.
 #[derive(Clone)]
@@ -68,8 +82,10 @@ pub struct Filter {
     pub creator: Option<String>,
     /// A page's id and its slug id, either of which a task may have stored.
     pub page_keys: Option<[String; 2]>,
-    /// In seconds.
+    pub parent_id: Option<i64>,
+    /// Both in seconds.
     pub completed_after: Option<i64>,
+    pub updated_after: Option<i64>,
 }
 
 pub struct Listing {
@@ -94,7 +110,8 @@ pub async fn upgrade(db: &Db, zone: &TimeZone) -> Result<()> {
         let mut tx = db.write("tasks").await?;
         for stored in outdated().all::<Stored>(&mut tx).await? {
             sql("DELETE FROM tasks WHERE id = $1").bind(stored.id).run(&mut tx).await?;
-            insert_rows(&mut tx, Record::TABLE, vec![stored.record()?.row(stored.id, zone)?]).await?;
+            let record = stored.record()?;
+            insert_rows(&mut tx, Record::TABLE, vec![record.row(stored.id, record.updated_at, zone)?]).await?;
         }
         tx.commit().await?;
     }
@@ -176,16 +193,20 @@ impl Tasks {
         if !change.is_open_to(self.viewer.email())? {
             return Ok(false);
         }
-        for id in change.key().split(',').filter_map(|id| id.parse().ok()) {
-            let is_open = match by_id(id).optional::<Stored>(&self.db).await? {
-                Some(stored) => stored.record()?.is_open_to(&self.viewer),
-                // For a task that is gone, the last change says whose it was.
-                None => match changes::latest(&self.db, &TargetKind::Task.with_key(id)).await? {
-                    Some(last) => last.is_open_to(self.viewer.email())?,
-                    None => true,
-                },
-            };
-            if !is_open {
+        let ids = change.task_ids();
+        let private =
+            sql("SELECT id, sort_key, body FROM tasks WHERE is_private = 1 AND id = ANY($1)").bind(ids.clone());
+        for stored in private.all::<Stored>(&self.db).await? {
+            if !stored.record()?.is_open_to(&self.viewer) {
+                return Ok(false);
+            }
+        }
+        // For a task that is gone, the last change says whose it was.
+        let present = sql("SELECT id FROM tasks WHERE id = ANY($1)").bind(ids.clone());
+        let present: HashSet<(i64,)> = present.all(&self.db).await?.into_iter().collect();
+        for id in ids.into_iter().filter(|id| !present.contains(&(*id,))).take(MOST_IN_A_BATCH) {
+            let last = changes::latest(&self.db, &TargetKind::Task.with_key(id)).await?;
+            if !last.map_or(Ok(true), |last| last.is_open_to(self.viewer.email()))? {
                 return Ok(false);
             }
         }
@@ -197,6 +218,8 @@ impl Tasks {
         let mut query = self
             .visible("SELECT id, sort_key, body FROM tasks WHERE 1 = 1")
             .push_some("AND completed_at >= $?", filter.completed_after.map(|seconds| seconds * 1000))
+            .push_some("AND written_at >= $?", filter.updated_after.map(|seconds| seconds * 1000))
+            .push_some("AND parent_id = $?", filter.parent_id)
             .push_some("AND priority = $?", filter.priority.map(<&str>::from))
             .push_some("AND area = $?", filter.area.as_deref().map(|area| text::fold(area.trim())))
             .push_some("AND is_habit = $?", filter.habits_only.then_some(true));

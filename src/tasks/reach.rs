@@ -13,12 +13,13 @@ impl TaskRequest {
     /// Whether it holds anything but choices from a short list, such as a status. Even a date can stand for a number.
     pub(super) fn carries_words(&self) -> bool {
         match self {
-            Self::Create(_) => true,
-            Self::Update(_, Edit { title, description, due, remind_at, area, repeat, event, page_id, .. }) => {
+            Self::Create(_) | Self::Import { .. } => true,
+            Self::Update(_, Edit { title, description, due, remind_at, area, repeat, event, page_id, comment, .. }) => {
                 [title, description, due, remind_at, area, repeat, page_id].into_iter().any(Option::is_some)
                     || event.is_some()
+                    || comment.is_some()
             }
-            Self::Delete(_) | Self::Revert(_) => false,
+            Self::Delete(_) | Self::Revert(_) | Self::Follow { .. } => false,
         }
     }
 }
@@ -49,6 +50,7 @@ impl Record {
         let other = parties.iter().rfind(|party| **party != viewer.email())?;
         let is_for_anybody = self.assignee.is_none() && self.creator_email().is_none();
         let overwrites = |field: &&str| match *field {
+            "comment" => false,
             "title" | "private" => true,
             "description" => self.description.is_some(),
             "status" if later.is_some_and(|later| later.status == Status::Cancelled) => true,

@@ -5,7 +5,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::{habit::Habit, reminder::Reminder};
+use super::{
+    comments::{Comment, NewComment, Remark},
+    habit::Habit,
+    link::Link,
+    reminder::Reminder,
+};
 use crate::{
     db::Param,
     docmost::page_key,
@@ -55,6 +60,8 @@ pub enum Field {
     PageId,
     Assignee,
     RemindAt,
+    ParentId,
+    TodoId,
 }
 
 /// Changes to make. `None` leaves a field as it is.
@@ -75,7 +82,22 @@ pub struct Edit {
     /// An email.
     pub assignee: Option<String>,
     pub private: Option<bool>,
+    pub parent_id: Option<i64>,
+    pub comment: Option<NewComment>,
+    /// Of the task as the caller has read it.
+    pub version: Option<String>,
+    pub checkbox: Option<NewLink>,
     pub clear: Vec<Field>,
+}
+
+/// The checkbox of a new task.
+#[derive(Clone)]
+pub struct NewLink {
+    pub link: Link,
+    /// The task that has that box already, under whatever id.
+    pub holder: Option<i64>,
+    /// Whether some of the team cannot open its page.
+    pub is_restricted: bool,
 }
 
 #[derive(sqlx::FromRow)]
@@ -98,25 +120,29 @@ pub(super) struct Record {
     pub title: String,
     pub(super) description: Option<String>,
     pub(super) status: Status,
-    priority: Priority,
+    pub(super) priority: Priority,
     pub(super) due: Option<When>,
     pub(super) reminder: Option<Reminder>,
     pub area: Option<String>,
     pub(super) habit: Option<Habit>,
     /// The days on which it was done as a habit.
-    log: Vec<Date>,
-    event: Option<(String, String)>,
-    page_id: Option<String>,
+    pub(super) log: Vec<Date>,
+    pub(super) event: Option<(String, String)>,
+    pub(super) page_id: Option<String>,
     pub(super) assignee: Option<String>,
     /// Whether its assignee took it from another, which does not give them the right to hide it.
     was_taken: bool,
     /// A caller's name.
     pub(super) created_by: Option<String>,
-    private: bool,
-    created_at: i64,
+    pub(super) private: bool,
+    pub(super) created_at: i64,
     /// It grows with every edit, so undo takes it for the task's version.
     pub updated_at: i64,
-    completed_at: Option<i64>,
+    pub(super) completed_at: Option<i64>,
+    pub(super) parent_id: Option<i64>,
+    pub(super) comments: Vec<Remark>,
+    pub(super) checkbox: Option<Link>,
+    pub(super) import_key: Option<i64>,
 }
 
 #[serde_with::skip_serializing_none]
@@ -149,6 +175,9 @@ pub struct Task {
     event_uid: Option<String>,
     event_title: Option<String>,
     page_id: Option<String>,
+    /// Its checkbox in the wiki.
+    todo_id: Option<String>,
+    parent_id: Option<i64>,
     /// An email.
     assignee: Option<String>,
     /// A person's email, or a token's name.
@@ -158,6 +187,12 @@ pub struct Task {
     created_at: Option<String>,
     updated_at: Option<String>,
     completed_at: Option<String>,
+    /// Oldest first. A list has only `comment_count`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    comments: Vec<Comment>,
+    comment_count: Option<usize>,
+    /// Pass it to an update, which then fails if the task has changed since.
+    version: Option<String>,
     /// What `undo` takes to reverse this call.
     pub change_id: Option<i64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -168,6 +203,9 @@ pub struct Task {
     pub(super) stamps: (i64, i64),
     #[serde(skip)]
     pub(super) reminds_at: Option<i64>,
+    /// The page on which its checkbox has yet to follow it.
+    #[serde(skip)]
+    pub box_to_tick: Option<String>,
 }
 
 impl Task {
@@ -180,10 +218,11 @@ impl Task {
 
 impl Record {
     pub const TABLE: &str = "tasks (id, status, priority, area, event_uid, is_habit, due_at, due_day, sort_key, \
-                             search_text, assignee, creator, is_private, page_key, completed_at, layout, body)";
+                             search_text, assignee, creator, is_private, page_key, completed_at, parent_id, \
+                             box_page, import_key, written_at, layout, body)";
 
     /// Raise this when [`Self::row`] fills a column differently. Older rows are then written again.
-    pub const LAYOUT: i64 = 1;
+    pub const LAYOUT: i64 = 2;
 
     pub fn new(creator: &str) -> Self {
         Self { created_at: time::now_millis(), created_by: Some(creator.to_owned()), ..Self::default() }
@@ -207,7 +246,9 @@ impl Record {
         let is_viewer = |email: Option<&str>| email.is_some() && email == viewer.email();
         let is_creator = is_viewer(earlier.creator_email());
         let was_given_it = is_viewer(earlier.assignee.as_deref()) && !earlier.was_taken;
-        if self.private && !earlier.private && !is_creator && !was_given_it {
+        // A service can see no private task, but must be able to keep a restricted page's checkbox from the team.
+        let is_a_new_box = self.checkbox.is_some() && earlier.checkbox.is_none();
+        if self.private && !earlier.private && !is_creator && !was_given_it && !is_a_new_box {
             let problem = "only the person who made a task, or its assignee, can make it private, and not after \
                            taking it from a colleague";
             return Err(Error::field("private", problem));
@@ -233,6 +274,8 @@ impl Record {
                 Field::EventUid => clear(&mut self.event, &edit.event),
                 Field::PageId => clear(&mut self.page_id, &edit.page_id),
                 Field::Assignee => clear(&mut self.assignee, &edit.assignee),
+                Field::ParentId => clear(&mut self.parent_id, &edit.parent_id),
+                Field::TodoId => clear(&mut self.checkbox, &edit.checkbox),
                 Field::Priority => clear(&mut self.priority, &edit.priority),
             };
             if is_also_set {
@@ -252,6 +295,11 @@ impl Record {
         self.page_id = edit.page_id.or(self.page_id.take());
         self.assignee = edit.assignee.or(self.assignee.take());
         self.private = edit.private.unwrap_or(self.private);
+        self.parent_id = edit.parent_id.or(self.parent_id);
+        self.checkbox = edit.checkbox.map(|new| new.link).or(self.checkbox.take());
+        if self.checkbox.is_some() && edit.repeat.is_some() {
+            return Err(Error::field("repeat", "a checkbox is ticked once, so its task cannot be a habit"));
+        }
 
         let (old_due, was_a_habit) = (self.due, self.habit.is_some());
         let mut warnings = self.reschedule(edit.due.as_deref(), edit.repeat, zone)?;
@@ -265,8 +313,7 @@ impl Record {
         }
         let clock = self.habit.as_ref().map_or(zone.clone(), |habit| habit.clock(zone));
         let today = time::now(&clock).date();
-        // Two edits in one millisecond must still differ, for undo to tell them apart.
-        self.updated_at = time::now_millis().max(self.updated_at + 1);
+        self.touch();
         match (edit.status, &mut self.habit, self.due) {
             (_, Some(_), None) => return Err(Error::field("clear", "a habit needs its `due`; clear `repeat` too")),
             (Some(Status::Done), Some(_), _) if self.status == Status::Cancelled => {
@@ -321,7 +368,7 @@ impl Record {
         Ok(warnings)
     }
 
-    fn set_status(&mut self, status: Status) {
+    pub(super) fn set_status(&mut self, status: Status) {
         self.completed_at = self.completed_at.or(Some(self.updated_at)).filter(|_| status == Status::Done);
         self.status = status;
     }
@@ -330,8 +377,17 @@ impl Record {
         self.log.len() > before.log.len() || self.status == Status::Done && before.status != Status::Done
     }
 
+    pub(super) fn version(&self) -> String {
+        format!("v{:x}", self.updated_at)
+    }
+
+    /// Two edits in one millisecond must still differ, for undo and `version` to tell them apart.
+    pub(super) fn touch(&mut self) {
+        self.updated_at = time::now_millis().max(self.updated_at + 1);
+    }
+
     /// The values for [`Self::TABLE`].
-    pub fn row(&self, id: i64, zone: &TimeZone) -> Result<Vec<Param>> {
+    pub fn row(&self, id: i64, written_at: i64, zone: &TimeZone) -> Result<Vec<Param>> {
         let (due_at, due_day) = match self.due {
             Some(When::At(seconds)) => (Some(seconds), None),
             Some(When::Day(day)) => (None, Some(time::wall_seconds(day.into()))),
@@ -368,6 +424,10 @@ impl Record {
             self.private.into(),
             self.page_id.as_deref().map(page_key).into(),
             self.completed_at.or(last_done).into(),
+            self.parent_id.into(),
+            self.checkbox.as_ref().map(|link| link.page_id.as_str()).into(),
+            self.import_key.into(),
+            written_at.into(),
             Self::LAYOUT.into(),
             serde_json::to_string(self)?.into(),
         ])
@@ -380,7 +440,9 @@ impl Record {
             When::At(seconds) => seconds < now.timestamp().as_second(),
         };
         let stamp = |millis: i64| full.then(|| time::recorded(millis, zone));
+        let version = full.then(|| self.version());
         let (event_uid, event_title) = self.event.unzip();
+        let link = self.checkbox.as_ref();
         let reminds_at = self.reminder.map(|reminder| reminder.at);
         Task {
             id,
@@ -411,8 +473,14 @@ impl Record {
             created_at: stamp(self.created_at),
             updated_at: stamp(self.updated_at),
             completed_at: self.completed_at.map(|millis| time::recorded(millis, zone)),
+            version,
+            parent_id: self.parent_id,
+            comment_count: Some(self.comments.len()).filter(|count| *count > 0 && !full),
+            comments: self.comments.into_iter().filter(|_| full).map(|remark| remark.show(zone)).collect(),
+            todo_id: link.map(|link| link.todo_id.clone()),
+            box_to_tick: link.filter(|link| link.wish.is_some()).map(|link| link.page_id.clone()),
             change_id: None,
-            warnings: vec![],
+            warnings: Vec::from_iter(link.and_then(|link| link.note.clone())),
             due_when: self.due,
             stamps: (self.created_at, self.updated_at),
         }

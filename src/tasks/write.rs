@@ -1,273 +1,221 @@
-//! Changing tasks. A request becomes steps, which are either shown as a preview or stored and logged as one change.
+//! Changing tasks. The steps of a request are either shown as a preview, or stored and logged as one change.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::tz::TimeZone;
 
 use super::{
-    Edit, Status, Task, Tasks, by_id,
+    MOST_IN_A_BATCH, Task, Tasks,
     inverse::{Inverse, Reversal},
+    link,
+    plan::{Planned, TaskRequest},
     reminder,
-    task::{Record, Stored},
-    unknown,
+    step::TaskChange,
+    task::Record,
 };
 use crate::{
-    changes::{Actor, Change, NewChange, Preview, Reach, TargetKind},
-    db::{On, insert_rows, sql},
-    error::{Error, Result},
+    changes::{Actor, Change, NewChange, Preview, Reach, Side, TargetKind},
+    db::{On, Param, Tx, insert_rows, sql},
+    error::Result,
     inbox::{self, Matter, NewItem},
-    news::{News, Thing, Verb},
-    people::{self, Viewer},
-    text::{self, quote},
+    news::News,
+    people, text,
+    time::now_millis,
 };
 
-/// The fields that people set, as previews and the log name them.
-const SHOWN: [&str; 13] = [
-    "title",
-    "status",
-    "priority",
-    "due",
-    "remind_at",
-    "repeat",
-    "last_done",
-    "area",
-    "assignee",
-    "private",
-    "event_uid",
-    "page_id",
-    "description",
-];
-
-/// How much of a field's text the log keeps for its diff.
-const SHOWN_CHARS: usize = 2000;
-
-pub enum TaskRequest {
-    Create(Edit),
-    Update(i64, Edit),
-    Delete(i64),
-    Revert(Reversal),
+/// Stores task `id`, or removes it.
+pub(super) async fn replace_row(tx: &mut Tx, id: i64, record: Option<&Record>, zone: &TimeZone) -> Result<()> {
+    sql("DELETE FROM tasks WHERE id = $1").bind(id).run(&mut *tx).await?;
+    let row = record.map(|record| record.row(id, now_millis(), zone)).transpose()?;
+    insert_rows(tx, Record::TABLE, Vec::from_iter(row)).await
 }
 
-/// One task before and after. A new one has no id until it is stored.
-struct TaskChange {
-    id: Option<i64>,
-    before: Option<Record>,
-    after: Option<Record>,
-    warnings: Vec<String>,
+/// The summaries of a change's steps as one.
+fn summary(steps: &[String], count: usize) -> String {
+    match count > MOST_IN_A_BATCH {
+        true => format!("{count} tasks: {}", text::clip(&steps.join(". "), 200)),
+        false => steps.join(". "),
+    }
 }
 
-/// Two long texts without most of their common beginning, so that clipping them does not hide how they differ.
-fn from_first_difference(texts: [String; 2]) -> [String; 2] {
-    const CONTEXT_CHARS: usize = 200;
-    let common = texts[0].chars().zip(texts[1].chars()).take_while(|(ours, theirs)| ours == theirs).count();
-    if common < SHOWN_CHARS / 2 {
-        return texts;
-    }
-    texts.map(|text| format!("…{}", text.chars().skip(common - CONTEXT_CHARS).collect::<String>()))
+/// What the steps of one change have come to so far.
+#[derive(Default)]
+struct Entry {
+    summaries: Vec<String>,
+    reversals: Vec<Reversal>,
+    news: Vec<News>,
+    /// The change is for those who may see every state that it describes.
+    audience: Option<Vec<String>>,
+    /// By the caller to whom they were given.
+    assigned: BTreeMap<String, Vec<i64>>,
+    items: Vec<NewItem>,
+    /// Where checkboxes have to be looked at.
+    pages: BTreeSet<String>,
+    removed: Vec<i64>,
 }
 
-impl TaskChange {
-    /// The task as it will be, or as it was if it goes.
-    fn record(&self) -> Record {
-        self.after.as_ref().or(self.before.as_ref()).cloned().unwrap_or_default()
-    }
-
-    /// Each of [`SHOWN`] as text, before and after.
-    fn fields(&self, zone: &TimeZone) -> Result<Vec<(&'static str, [String; 2])>> {
-        let show = |record: &Option<Record>| serde_json::to_value(record.clone().map(|it| it.show(0, zone, true)));
-        let tasks = [show(&self.before)?, show(&self.after)?];
-        let as_text = |value: &serde_json::Value| {
-            if *value == true { "yes" } else { value.as_str().unwrap_or_default() }.to_owned()
-        };
-        let values = |name| tasks.each_ref().map(|task| as_text(&task[name]));
-        Ok(SHOWN.into_iter().map(|name| (name, values(name))).collect())
-    }
-
-    /// It is news to its creator, and to its assignees before and after.
-    fn news(&self, id: i64, zone: &TimeZone) -> Result<News> {
-        let mut whose = BTreeSet::new();
-        for record in self.before.iter().chain(&self.after) {
-            whose.extend(record.created_by.clone());
-            whose.extend(record.assignee.as_deref().map(people::caller_name));
+impl Entry {
+    fn add(&mut self, id: i64, step: &TaskChange, actor: &Actor, zone: &TimeZone) -> Result<()> {
+        for emails in step.before.iter().chain(&step.after).filter_map(Record::audience) {
+            let so_far = self.audience.get_or_insert_with(|| emails.iter().map(|email| (*email).to_owned()).collect());
+            so_far.retain(|email| emails.contains(&email.as_str()));
         }
-        let verb = Verb::between(self.before.as_ref(), self.after.as_ref());
-        let news = News::new(Thing::Task, verb, id).of(whose).changing(self.changed_names(zone)?);
-        Ok(News { is_private: self.record().audience().is_some(), ..news })
-    }
-
-    /// The email of the person to whom it gives an open task.
-    fn new_assignee(&self) -> Option<&String> {
-        let assignee = self.after.as_ref().filter(|after| Status::OPEN.contains(&after.status))?.assignee.as_ref()?;
-        let had_it = self.before.as_ref().is_some_and(|before| before.assignee.as_ref() == Some(assignee));
-        (!had_it).then_some(assignee)
-    }
-
-    fn changed_names(&self, zone: &TimeZone) -> Result<Vec<&'static str>> {
-        let changed = self.fields(zone)?.into_iter().filter(|(_, [before, after])| before != after);
-        Ok(changed.map(|(name, _)| name).collect())
-    }
-
-    fn cautions(&self, viewer: &Viewer) -> Result<Vec<String>> {
-        let Some(before) = &self.before else { return Ok(vec![]) };
-        let widening = self.after.as_ref().and_then(|after| before.widening(after));
-        let trespass = before.trespass(self.after.as_ref(), &self.changed_names(&viewer.zone)?, viewer);
-        Ok(widening.into_iter().chain(trespass).collect())
-    }
-
-    /// The title and the fields that differ, a line for each, before and after.
-    fn changed_fields(&self, zone: &TimeZone) -> Result<[String; 2]> {
-        let mut texts = [String::new(), String::new()];
-        for (name, values) in self.fields(zone)? {
-            if name != "title" && values[0] == values[1] {
-                continue;
-            }
-            let values = from_first_difference(values);
-            for (lines, value) in texts.iter_mut().zip(values).filter(|(_, value)| !value.is_empty()) {
-                *lines += &format!("{name}: {}\n", text::clip(&value, SHOWN_CHARS));
-            }
+        if let Some(name) = step.new_assignee().map(|email| people::caller_name(email)).filter(|it| *it != actor.name) {
+            self.assigned.entry(name).or_default().push(id);
         }
-        Ok(texts)
+        if let Some((task, mentions)) = step.after.as_ref().zip(step.mentions.as_ref()) {
+            self.items.extend(task.items_for_comment(id, mentions));
+        }
+        let link = step.after.as_ref().and_then(|task| task.checkbox.as_ref());
+        let was_linked = step.before.as_ref().is_some_and(|task| task.checkbox.is_some());
+        self.pages.extend(link.filter(|link| link.wish.is_some() || !was_linked).map(|link| link.page_id.clone()));
+        self.removed.extend(step.after.is_none().then_some(id));
+
+        let mut reversal = Reversal::between(id, step.before.as_ref(), step.after.as_ref())?;
+        if self.reversals.len() < MOST_IN_A_BATCH {
+            self.summaries.push(step.describe(["Created", "Completed", "Updated", "Deleted"], zone)?);
+            reversal.changed = step.changed_fields(zone)?;
+        }
+        self.reversals.push(reversal);
+        self.news.extend(Some(step.news(id, zone)?).filter(News::says_anything));
+        Ok(())
     }
 
-    /// Such as `Updated task 7, "Pay": priority "low" became "high"`. `verbs` picks the tense.
-    fn describe(&self, verbs: [&str; 4], zone: &TimeZone) -> Result<String> {
-        let [create, complete, update, delete] = verbs;
-        let verb = match (&self.before, &self.after) {
-            (None, _) => create,
-            (Some(before), Some(after)) if after.is_completed_since(before) => complete,
-            (Some(_), Some(_)) => update,
-            (Some(_), None) => delete,
-        };
-        let id = self.id.map(|id| format!(" {id},")).unwrap_or_default();
-        let mut summary = format!("{verb} task{id} {}", quote(&self.record().title));
-        if verb == update {
-            let changed = |(name, [before, after]): (&str, [String; 2])| {
-                Some(format!("{name} {}", text::diff::brief(&before, &after)?))
-            };
-            let changes: Vec<String> = self.fields(zone)?.into_iter().filter_map(changed).collect();
-            summary.extend((!changes.is_empty()).then(|| format!(": {}", changes.join("; "))));
+    /// Logs the change, tells those whom it concerns, and gives its id.
+    async fn store(self, tx: &mut Tx, actor: &Actor) -> Result<i64> {
+        let ids: Vec<i64> = self.reversals.iter().map(|reversal| reversal.id).collect();
+        let summary = text::clip(&summary(&self.summaries, ids.len()), 600);
+        let entry = NewChange::undoable(summary, TargetKind::of_tasks(&ids), &Inverse(self.reversals))?;
+        let entry = entry.changing(BTreeSet::from_iter(self.news.iter().flat_map(|news| &news.fields)));
+        let change_id = actor.record(tx, entry.only_for(self.audience)?.with_news(self.news)).await?;
+        let by = people::shown_name(&actor.name);
+        let item =
+            |(name, tasks): (String, Vec<i64>)| NewItem::new(&name, Matter::Assigned { by: by.to_owned(), tasks });
+        inbox::post(tx, self.assigned.into_iter().map(item).chain(self.items).collect()).await?;
+        for page_id in &self.pages {
+            link::follow_soon(tx, page_id).await?;
         }
-        Ok(summary)
+        Ok(change_id)
     }
 }
 
 impl Tasks {
-    async fn plan(&self, actor: &Actor, request: TaskRequest, on: On<'_>) -> Result<TaskChange> {
-        let id = match &request {
-            TaskRequest::Create(_) => None,
-            TaskRequest::Update(id, _) | TaskRequest::Delete(id) | TaskRequest::Revert(Reversal { id, .. }) => {
-                Some(*id)
-            }
-        };
-        let stored: Option<Stored> = match id {
-            Some(id) => by_id(id).optional(on).await?,
-            None => None,
-        };
-        let before = stored.as_ref().map(Stored::record).transpose()?;
-        if let Some(id) = id.filter(|_| before.as_ref().is_some_and(|record| !record.is_open_to(&self.viewer))) {
-            return Err(unknown(id));
-        }
-        let mut warnings = vec![];
-        let mut edited = |mut record: Record, edit: Edit| {
-            let earlier = record.clone();
-            warnings = record.apply(edit, &self.viewer.zone)?;
-            record.settle_rights(&earlier, &self.viewer)?;
-            Ok::<_, Error>(Some(record))
-        };
-        let after = match (request, &before) {
-            (TaskRequest::Create(edit), _) => edited(Record::new(&actor.name), edit)?,
-            (TaskRequest::Update(_, edit), Some(record)) => edited(record.clone(), edit)?,
-            (TaskRequest::Delete(_), Some(_)) => None,
-            (TaskRequest::Update(id, _) | TaskRequest::Delete(id), None) => return Err(unknown(id)),
-            (TaskRequest::Revert(reversal), _) => reversal.apply(before.as_ref())?,
-        };
-        Ok(TaskChange { id, before, after, warnings })
-    }
-
     /// Gives the tasks as they would be too.
     pub async fn preview(&self, actor: &Actor, requests: Vec<TaskRequest>) -> Result<(Preview, Vec<Task>)> {
-        let (mut summaries, mut titles, mut texts) = (vec![], vec![], [vec![], vec![]]);
-        let (mut warnings, mut tasks) = (vec![], vec![]);
+        let (mut summaries, mut titles, mut sides) = (vec![], vec![], <[Side; 2]>::default());
+        let (mut warnings, mut tasks, zone) = (vec![], vec![], &self.viewer.zone);
         let mut reach = Reach { noun: if requests.len() == 1 { "this task" } else { "a task" }, ..Reach::wordless() };
+        let mut count = 0;
         for request in requests {
             let carries_words = request.carries_words();
-            let step = self.plan(actor, request, On::Pool(&self.db)).await?;
+            let step = match self.plan(actor, request, On::Pool(&self.db)).await? {
+                Planned::Step(step) => step,
+                Planned::Needless { warning, .. } => {
+                    warnings.push(warning);
+                    continue;
+                }
+            };
             reach.readers.extend(step.after.as_ref().filter(|_| carries_words).map(Record::readers));
             reach.cautions.extend(step.cautions(&self.viewer)?);
-            tasks.extend(step.after.clone().map(|record| record.show(step.id.unwrap_or(0), &self.viewer.zone, false)));
+            count += 1;
+            if count > MOST_IN_A_BATCH {
+                continue;
+            }
+            tasks.extend(step.after.clone().map(|record| record.show(step.id.unwrap_or(0), zone, false)));
             warnings.extend(step.warnings.clone());
-            summaries.push(step.describe(["Create", "Complete", "Update", "Delete"], &self.viewer.zone)?);
+            summaries.push(step.describe(["Create", "Complete", "Update", "Delete"], zone)?);
             titles.push(step.before.as_ref().map_or(step.record().title, |record| record.title.clone()));
-            for (name, values) in step.fields(&self.viewer.zone)? {
-                for (lines, value) in texts.iter_mut().zip(values).filter(|(_, value)| !value.is_empty()) {
-                    lines.push(format!("{name}: {value}"));
+            for (name, values) in step.fields(zone)? {
+                for (side, value) in sides.iter_mut().zip(values).filter(|(_, value)| !value.is_empty()) {
+                    side.add_field(name, &value);
                 }
             }
         }
-        let [before, after] = texts.map(|lines| lines.join("\n"));
-        let mut preview = Preview::new(summaries.join(". "), Some(&titles.join(", ")));
+        let summary = if count == 0 { "Create no task".to_owned() } else { summary(&summaries, count) };
+        let mut preview = Preview::new(summary, Some(&titles.join(", ")));
         preview.warnings = warnings;
-        Ok((preview.with_diff(&before, &after).reaching(reach), tasks))
+        Ok((preview.comparing(&sides).reaching(reach), tasks))
     }
 
     /// Carries out all the requests or none, as one change. Gives each task as it is, or as it was if it is gone.
     pub async fn write(&self, actor: &Actor, requests: Vec<TaskRequest>) -> Result<Vec<Task>> {
+        Ok(self.write_with_warnings(actor, requests).await?.0)
+    }
+
+    /// The same, with a warning for each request that was needless because of a task that the viewer cannot see.
+    pub async fn write_with_warnings(
+        &self,
+        actor: &Actor,
+        requests: Vec<TaskRequest>,
+    ) -> Result<(Vec<Task>, Vec<String>)> {
         let mut tx = self.db.write("tasks").await?;
-        let (mut tasks, mut summaries, mut reversals, mut news) = (vec![], vec![], vec![], vec![]);
-        let mut audience: Option<Vec<String>> = None;
-        let mut assigned: BTreeMap<String, Vec<i64>> = BTreeMap::new();
+        let (mut entry, mut tasks, mut warnings, zone) = (Entry::default(), vec![], vec![], &self.viewer.zone);
+        // An import's rows go in together, and its tasks are numbered beforehand so that they can name their parents.
+        let imported = requests.iter().filter(|request| matches!(request, TaskRequest::Import { .. })).count();
+        let first_imported = if imported > 0 { tx.next_ids("tasks", imported).await? } else { 0 };
+        let mut imported_rows: Vec<Vec<Param>> = vec![];
         for request in requests {
-            let mut step = self.plan(actor, request, On::Tx(&mut tx)).await?;
-            // The change is for those who may see every state that it describes.
-            for emails in step.before.iter().chain(&step.after).filter_map(Record::audience) {
-                let so_far = audience.get_or_insert_with(|| emails.iter().map(|email| (*email).to_owned()).collect());
-                so_far.retain(|email| emails.contains(&email.as_str()));
-            }
-            let id = match step.id {
-                Some(id) => id,
-                None => *step.id.insert(tx.next_id("tasks").await?),
+            let step = match request {
+                TaskRequest::Import(mut task) => {
+                    task.record.parent_id = task.parent.map(|at| first_imported + at as i64).or(task.record.parent_id);
+                    let id = first_imported + imported_rows.len() as i64;
+                    imported_rows.push(task.record.row(id, now_millis(), &self.home_zone)?);
+                    Box::new(TaskChange { id: Some(id), after: Some(task.record), ..TaskChange::default() })
+                }
+                request => match self.plan(actor, request, On::Tx(&mut tx)).await? {
+                    Planned::Step(step) => self.store(&mut tx, step).await?,
+                    Planned::Needless { task: Some(mut task), warning } => {
+                        task.warnings.push(warning);
+                        tasks.push(*task);
+                        continue;
+                    }
+                    Planned::Needless { task: None, warning } => {
+                        warnings.push(warning);
+                        continue;
+                    }
+                },
             };
-            sql("DELETE FROM tasks WHERE id = $1").bind(id).run(&mut tx).await?;
-            if let Some(record) = &step.after {
-                insert_rows(&mut tx, Record::TABLE, vec![record.row(id, &self.home_zone)?]).await?;
-            }
+            let id = step.id.unwrap_or_default();
             reminder::reschedule(&mut tx, id, [step.before.as_ref(), step.after.as_ref()], &self.home_zone).await?;
-            if let Some(email) = step.new_assignee().filter(|email| self.viewer.email() != Some(email)) {
-                assigned.entry(people::caller_name(email)).or_default().push(id);
-            }
-            summaries.push(step.describe(["Created", "Completed", "Updated", "Deleted"], &self.viewer.zone)?);
-            let mut reversal = Reversal::between(id, step.before.as_ref(), step.after.as_ref())?;
-            reversal.shown = step.changed_fields(&self.viewer.zone)?;
-            reversals.push(reversal);
-            news.extend(Some(step.news(id, &self.viewer.zone)?).filter(News::says_anything));
-            let mut task = step.record().show(id, &self.viewer.zone, true);
+            entry.add(id, &step, actor, zone)?;
+            let mut task = step.record().show(id, zone, true);
             task.warnings.extend(step.warnings);
             tasks.push(task);
         }
-        let ids: Vec<String> = tasks.iter().map(|task| task.id.to_string()).collect();
-        let target = TargetKind::Task.with_key(ids.join(","));
-        let entry = NewChange::undoable(text::clip(&summaries.join(". "), 600), target, &Inverse(reversals))?;
-        let entry = entry.changing(BTreeSet::from_iter(news.iter().flat_map(|news: &News| &news.fields)));
-        let change_id = actor.record(&mut tx, entry.only_for(audience)?.with_news(news)).await?;
-        let by = people::shown_name(&actor.name);
-        let item =
-            |(name, tasks): (String, Vec<i64>)| NewItem::new(&name, Matter::Assigned { by: by.to_owned(), tasks });
-        inbox::post(&mut tx, assigned.into_iter().map(item).collect()).await?;
+        insert_rows(&mut tx, Record::TABLE, imported_rows).await?;
+        self.check_no_orphans(std::mem::take(&mut entry.removed), On::Tx(&mut tx)).await?;
+        actor.needs_no_entry();
+        let change_id = if entry.reversals.is_empty() { None } else { Some(entry.store(&mut tx, actor).await?) };
         tx.commit().await?;
-        tasks.iter_mut().for_each(|task| task.change_id = Some(change_id));
-        Ok(tasks)
+        tasks.iter_mut().for_each(|task| task.change_id = change_id);
+        Ok((tasks, warnings))
+    }
+
+    async fn store(&self, tx: &mut Tx, mut step: Box<TaskChange>) -> Result<Box<TaskChange>> {
+        let id = match step.id {
+            Some(id) => id,
+            None => *step.id.insert(tx.next_id("tasks").await?),
+        };
+        replace_row(tx, id, step.after.as_ref(), &self.home_zone).await.map(|()| step)
     }
 
     /// The fields that `change` changed, before and after it.
-    pub async fn texts_of(&self, change: &Change) -> Result<[String; 2]> {
+    pub async fn sides_of(&self, change: &Change) -> Result<[Side; 2]> {
         let Inverse(reversals) = change.inverse(&self.db).await?;
-        Ok([0, 1].map(|side| reversals.iter().map(|reversal| reversal.shown[side].as_str()).collect()))
+        let mut sides = <[Side; 2]>::default();
+        for reversal in &reversals {
+            reversal.show_in(&mut sides);
+        }
+        Ok(sides)
     }
 
     /// The requests that take `change` back.
     pub async fn reversal(&self, change: &Change) -> Result<Vec<TaskRequest>> {
         change.check_undoable()?;
-        let Inverse(reversals) = change.inverse(&self.db).await?;
-        Ok(reversals.into_iter().rev().map(TaskRequest::Revert).collect())
+        let Inverse(mut reversals) = change.inverse(&self.db).await?;
+        // An import that is put back must have each parent before its subtasks.
+        reversals.reverse();
+        reversals.sort_by_key(Reversal::brings_back_a_subtask);
+        Ok(reversals.into_iter().map(TaskRequest::Revert).collect())
     }
 }

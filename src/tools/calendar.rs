@@ -107,6 +107,7 @@ pub async fn get(cx: Context, args: Get) -> Result<EventWithTasks> {
     let event = cx.calendar.find("uid", &args.uid, args.feed.as_slice(), which, &cx.zone).await?;
     let mut tasks = vec![];
     if cx.may_show("list_tasks") {
+        tasks = cx.tasks.blocked_by(&args.uid).await?;
         let linked = Filter { event_uids: vec![args.uid], ..Filter::default() };
         tasks.extend(cx.tasks.list(&linked, 50, None, false).await?.tasks);
     }

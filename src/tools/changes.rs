@@ -16,6 +16,9 @@ use crate::{
     wiki::{self, Saved},
 };
 
+/// An import has more tasks than a result should hold.
+const MOST_TASKS: usize = 100;
+
 /// List who changed what and when, newest first, and whether it took effect.
 #[derive(Deserialize, JsonSchema)]
 pub struct List {
@@ -28,7 +31,6 @@ pub struct List {
     /// Default 20.
     #[schemars(range(min = 1, max = 200))]
     limit: Option<usize>,
-    /// The last `next_cursor`.
     cursor: Option<String>,
 }
 
@@ -68,7 +70,7 @@ struct Target {
     kind: String,
     /// As its own tools take it: a number for a task, and text for the others.
     id: Option<Value>,
-    /// All the tasks of a batch. `id` is the first.
+    /// All the tasks of a batch, or the first hundred of an import. `id` is the first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     ids: Vec<i64>,
 }
@@ -79,7 +81,8 @@ impl Target {
         let mut ids: Vec<i64> = vec![];
         let id = match kind {
             TargetKind::Task => {
-                ids = key.split(',').filter_map(|id| id.parse().ok()).collect();
+                ids = change.task_ids();
+                ids.truncate(MOST_TASKS);
                 ids.first().copied().map(Value::from)
             }
             TargetKind::Event => change.uid.clone().map(Value::from),
@@ -177,23 +180,32 @@ pub async fn undo(cx: Context, args: Undo) -> Result<Undone> {
     if undone.as_ref().is_err_and(|error| error.kind == Kind::Conflict) {
         cx.history().mark_told(&actor, &change).await?;
     }
-    Ok(Undone { warnings: Vec::from_iter(warning), ..undone? })
+    let mut undone = undone?;
+    undone.warnings.extend(warning);
+    Ok(undone)
 }
 
 async fn revert(cx: &Context, actor: &Actor, change: &changes::Change) -> Result<Undone> {
     let (mut tasks, mut page, mut event, mut person) = (vec![], None, None, None);
     match change.kind() {
         Some(TargetKind::Event) => {
-            event = Some(cx.calendar.book(actor, &EventRequest::Undo(change), &cx.zone, &cx.public_url()).await?);
+            event = Some(cx.calendar.book(actor, &EventRequest::Undo(change), &cx.zone, &cx.site()).await?);
         }
-        Some(TargetKind::Task) => tasks = cx.tasks.write(actor, cx.tasks.reversal(change).await?).await?,
-        Some(TargetKind::Page) => page = Some(cx.wiki()?.revert(actor, change).await?),
+        Some(TargetKind::Task) => {
+            tasks = cx.tasks.write(actor, cx.tasks.reversal(change).await?).await?;
+            cx.checkboxes().follow_tasks(&mut tasks).await;
+        }
+        Some(TargetKind::Page) => {
+            page = Some(cx.checkboxes().follow_page(cx.wiki()?.revert(actor, change).await?).await)
+        }
         Some(TargetKind::Profile) => {
             person = Some(super::Person::new(&cx.change_me(actor, &ProfileRequest::Undo(change)).await?.0, true));
         }
         None => return Err(cannot_undo(change)),
     }
     tasks.reverse();
+    let cut = (tasks.len() > MOST_TASKS).then(|| format!("it undid {} tasks, and shows {MOST_TASKS}", tasks.len()));
+    tasks.truncate(MOST_TASKS);
     let task = if tasks.len() == 1 { tasks.pop() } else { None };
     Ok(Undone {
         undone: change.id,
@@ -203,7 +215,7 @@ async fn revert(cx: &Context, actor: &Actor, change: &changes::Change) -> Result
         page,
         event,
         person,
-        warnings: vec![],
+        warnings: Vec::from_iter(cut),
     })
 }
 

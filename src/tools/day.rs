@@ -9,16 +9,21 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     calendar::{self, AbsentGuest, Clash, Event, Naming, Placed, Which},
-    error::Result,
+    error::{Kind, Result},
     registry::Context,
     tasks::{Filter, Status, Task},
     text,
     time::{self, Origin, Phrase, When, Window},
+    views::Todo,
     wiki::{Found, Wiki},
 };
 
 const MOST_EVENTS: usize = 100;
 const MOST_MEETING_TASKS: usize = 50;
+const MOST_TODOS: usize = 10;
+
+/// The calendar's part of the answer never waits long for the wiki, or fails with it.
+const WIKI_PATIENCE: Duration = Duration::from_secs(3);
 
 /// Pages are looked for only for a day's first events, since each costs DocMost a few requests.
 const MOST_WITH_PAGES: usize = 12;
@@ -26,7 +31,7 @@ const MOST_WITH_PAGES: usize = 12;
 /// Get today's events, with the tasks that are due or overdue, and the time now.
 #[derive(Deserialize, JsonSchema)]
 pub struct Today {
-    /// IANA zone that decides what today is. Default: the user's.
+    /// IANA zone. Default: the user's.
     timezone: Option<String>,
 }
 
@@ -70,7 +75,7 @@ pub async fn today(cx: Context, args: Today) -> Result<Day> {
     Ok(day(&cx, time::now(&zone).date(), &zone).await?.0)
 }
 
-/// Get a day's briefing: events, clashes, due and overdue tasks, and its events' tasks and wiki pages.
+/// Get a day's briefing: events, clashes, due and overdue tasks, your checkboxes, and its events' tasks and wiki pages.
 #[derive(Deserialize, JsonSchema)]
 pub struct GetBriefing {
     /// A date or a phrase such as `tomorrow`. Default: today.
@@ -92,6 +97,9 @@ pub struct Briefing {
     away: Vec<AbsentGuest>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pages: Vec<Related>,
+    /// Open checkboxes in the wiki that mention you.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    todos: Vec<Todo>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -112,7 +120,7 @@ pub async fn briefing(cx: Context, args: GetBriefing) -> Result<Briefing> {
     day.warnings.extend(cuts);
     let away = cx.calendar.absent_guests(&events, &window).await?;
     let meeting_tasks = meeting_tasks(&cx, &mut day).await?;
-    let mut pages: Vec<Related> = vec![];
+    let (mut pages, mut todos) = (Vec::<Related>::new(), vec![]);
     let wants_pages = cx.has_wiki() && args.pages != Some(false) && cx.may_show("docmost_search");
     let wiki = wants_pages.then(|| cx.wiki()).transpose().unwrap_or_else(|error| {
         day.warnings.push(format!("related wiki pages are missing: {error}"));
@@ -121,8 +129,9 @@ pub async fn briefing(cx: Context, args: GetBriefing) -> Result<Briefing> {
     if let Some(wiki) = wiki {
         let events = &day.events[..day.events.len().min(MOST_WITH_PAGES)];
         let searches = join_all(events.iter().map(|event| related(&cx, &wiki, event, date)));
-        // The calendar's part of the answer never waits long for the wiki, or fails with it.
-        let searched = tokio::time::timeout(Duration::from_secs(3), searches).await;
+        let searched;
+        (searched, todos) =
+            tokio::join!(tokio::time::timeout(WIKI_PATIENCE, searches), own_todos(&cx, &mut day.warnings));
         let mut problem = searched.is_err().then(|| "DocMost did not answer in time".to_owned());
         for (event, found) in events.iter().zip(searched.unwrap_or_default()) {
             for page in found.inspect_err(|error| problem = Some(error.message.clone())).unwrap_or_default() {
@@ -139,7 +148,26 @@ pub async fn briefing(cx: Context, args: GetBriefing) -> Result<Briefing> {
         day.warnings
             .extend(problem.map(|problem| format!("related wiki pages are missing: {}", text::clip(&problem, 200))));
     }
-    Ok(Briefing { day, clashes, meeting_tasks, away, pages })
+    Ok(Briefing { day, clashes, meeting_tasks, away, pages, todos })
+}
+
+async fn own_todos(cx: &Context, warnings: &mut Vec<String>) -> Vec<Todo> {
+    if !cx.may_show("docmost_list_todos") || !cx.wiki().is_ok_and(|wiki| wiki.index_name().is_some()) {
+        return vec![];
+    }
+    let listed = tokio::time::timeout(WIKI_PATIENCE, cx.checkboxes().own(MOST_TODOS)).await;
+    match listed.unwrap_or_else(|_| Err(Kind::Upstream.error("DocMost did not answer in time"))) {
+        Ok(listed) => {
+            let cut =
+                listed.next_cursor.map(|_| "you have more open checkboxes; `docmost_list_todos` has all".to_owned());
+            warnings.extend(listed.warnings.into_iter().chain(cut));
+            listed.todos
+        }
+        Err(error) => {
+            warnings.push(format!("your checkboxes are missing: {}", text::clip(&error.message, 200)));
+            vec![]
+        }
+    }
 }
 
 async fn meeting_tasks(cx: &Context, day: &mut Day) -> Result<Vec<Task>> {

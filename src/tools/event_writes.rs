@@ -5,6 +5,7 @@ use lettre::message::Mailbox;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::{AsBefore, without_descriptions};
 use crate::{
     calendar::{Booked, EventRequest, Occasion, Scope, Wishes},
     changes::Preview,
@@ -51,6 +52,8 @@ pub struct Create {
     start: String,
     /// A writable feed. Default: your default calendar.
     feed: Option<String>,
+    /// Makes it a block of time for that task.
+    task_id: Option<i64>,
     #[serde(flatten)]
     details: Details,
 }
@@ -86,7 +89,8 @@ enum Clearable {
     ReminderMinutes,
 }
 
-/// Change or move an event, or answer an invitation. Only the fields given change.
+/// Change or move an event, or answer an invitation. Only the fields given change; they are as in `create_event`, and
+/// `attendees` is the whole list.
 #[derive(Deserialize, JsonSchema)]
 pub struct Update {
     #[serde(flatten)]
@@ -97,7 +101,7 @@ pub struct Update {
     /// day, and `friday` the time.
     start: Option<String>,
     #[serde(flatten)]
-    details: Details,
+    details: AsBefore<Details>,
     /// Your answer to the invitation.
     response: Option<Response>,
     /// Fields to empty.
@@ -105,8 +109,9 @@ pub struct Update {
     clear: Vec<Clearable>,
 }
 
-/// Delete an event, or occurrences of a series.
+/// Delete an event. A series needs `scope` or `occurrence`, as in `update_event`; ask the user if unsure.
 #[derive(Deserialize, JsonSchema)]
+#[schemars(transform = without_descriptions)]
 pub struct Delete {
     #[serde(flatten)]
     which: Which,
@@ -170,12 +175,17 @@ impl Details {
 }
 
 async fn creation(cx: &Context, args: Create) -> Result<(EventRequest<'static>, TimeZone)> {
+    if let Some(id) = args.task_id
+        && (!cx.may_show("list_tasks") || cx.tasks.to_do(vec![id]).await?.is_empty())
+    {
+        return Err(Error::field("task_id", format!("there is no task {id}; take an id from `list_tasks`")));
+    }
     let (wishes, zone) = args.details.into_wishes(cx, Some(&args.title), Some(args.start)).await?;
     Ok((EventRequest::Create { feed: args.feed, wishes }, zone))
 }
 
 async fn change(cx: &Context, args: Update) -> Result<(EventRequest<'static>, TimeZone)> {
-    let (mut wishes, zone) = args.details.into_wishes(cx, args.title.as_deref(), args.start).await?;
+    let (mut wishes, zone) = args.details.fields.into_wishes(cx, args.title.as_deref(), args.start).await?;
     let fields = &mut wishes.fields;
     fields.response = args.response.map(|response| match response {
         Response::Accepted => "ACCEPTED",
@@ -198,8 +208,16 @@ async fn change(cx: &Context, args: Update) -> Result<(EventRequest<'static>, Ti
 }
 
 pub async fn create(cx: Context, args: Create) -> Result<Booked> {
+    let task_id = args.task_id;
     let (request, zone) = creation(&cx, args).await?;
-    cx.calendar.book(&cx.actor, &request, &zone, &cx.public_url()).await
+    let mut booked = cx.calendar.book(&cx.actor, &request, &zone, &cx.site()).await?;
+    // The event stands even if this fails.
+    if let Some(id) = task_id
+        && let Err(error) = cx.tasks.add_block(id, &booked.event.event.uid).await
+    {
+        booked.event.warnings.push(format!("it is not linked to task {id}: {error}"));
+    }
+    Ok(booked)
 }
 
 pub async fn preview_create(cx: Context, args: Create) -> Result<Preview> {
@@ -209,7 +227,7 @@ pub async fn preview_create(cx: Context, args: Create) -> Result<Preview> {
 
 pub async fn update(cx: Context, args: Update) -> Result<Booked> {
     let (request, zone) = change(&cx, args).await?;
-    cx.calendar.book(&cx.actor, &request, &zone, &cx.public_url()).await
+    cx.calendar.book(&cx.actor, &request, &zone, &cx.site()).await
 }
 
 pub async fn preview_update(cx: Context, args: Update) -> Result<Preview> {
@@ -218,7 +236,7 @@ pub async fn preview_update(cx: Context, args: Update) -> Result<Preview> {
 }
 
 pub async fn delete(cx: Context, args: Delete) -> Result<Booked> {
-    cx.calendar.book(&cx.actor, &EventRequest::Delete(args.which.into()), &cx.zone, &cx.public_url()).await
+    cx.calendar.book(&cx.actor, &EventRequest::Delete(args.which.into()), &cx.zone, &cx.site()).await
 }
 
 pub async fn preview_delete(cx: Context, args: Delete) -> Result<Preview> {

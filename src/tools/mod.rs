@@ -39,7 +39,8 @@ pub static CATALOG: LazyLock<Vec<Arc<Tool>>> = LazyLock::new(|| [
     Tool::read("search_events", Calendar, "GET /search/events", calendar::search).that(ReadsEvents),
     Tool::read("find_free_time", Calendar, "GET /free-time", calendar::free_time).that(ReadsEvents),
     Tool::read("list_feeds", Calendar, "GET /feeds", calendar::feeds).that(ReadsEvents),
-    Tool::write("refresh_feeds", Write, Calendar, "POST /feeds/refresh", calendar::refresh, calendar::preview_refresh),
+    Tool::write("refresh_feeds", Write, Calendar, "POST /feeds/refresh", calendar::refresh, calendar::preview_refresh)
+        .logged_as("refresh_feeds", "Fetched the calendars again"),
     Tool::write("create_event", Write, Core, "POST /events", event_writes::create, event_writes::preview_create)
         .that(Creates).that(ReadsEvents).that(MaySendMail),
     Tool::write("update_event", Destructive, Core, "PATCH /events/{uid}", event_writes::update, event_writes::preview_update)
@@ -77,6 +78,7 @@ pub static CATALOG: LazyLock<Vec<Arc<Tool>>> = LazyLock::new(|| [
     Tool::read("docmost_get_page", Wiki, "GET /pages/{page_id}", wiki::get).that(ReadsPage),
     Tool::read("docmost_list_spaces", Wiki, "GET /spaces", wiki::spaces),
     Tool::read("docmost_list_pages", Wiki, "GET /pages", wiki::pages),
+    Tool::read("docmost_list_todos", Wiki, "GET /todos", wiki::todos).that(SearchesWiki),
     Tool::write("docmost_create_page", Write, Wiki, "POST /pages", wiki::create, wiki::preview_create).that(Creates),
     Tool::write("docmost_update_page", Destructive, Wiki, "PATCH /pages/{page_id}", wiki::update, wiki::preview_update)
         .that(EditsPage),
@@ -90,6 +92,21 @@ pub static CATALOG: LazyLock<Vec<Arc<Tool>>> = LazyLock::new(|| [
     Tool::read("docmost_get_attachment", Wiki, "GET /attachments/{attachment_id}", wiki_around::attachment)
         .that(GivesImage).that(YieldsName),
 ].map(Arc::new).into());
+
+/// A model has read what these fields mean in an earlier tool, and pays for every byte.
+fn without_descriptions(schema: &mut schemars::Schema) {
+    let mut strip =
+        schemars::transform::RecursiveTransform(|inner: &mut schemars::Schema| _ = inner.remove("description"));
+    schemars::transform::transform_subschemas(&mut strip, schema);
+}
+
+/// Such fields, among others that are described.
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+#[schemars(transform = without_descriptions, description = "")]
+struct AsBefore<T> {
+    #[serde(flatten)]
+    fields: T,
+}
 
 /// An argument that looks back. A weekday means the next one, which would find nothing and not say why.
 fn past(field: &str, text: &str, cx: &Context) -> Result<When> {

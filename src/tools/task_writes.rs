@@ -3,14 +3,20 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::without_descriptions;
 use crate::{
     calendar::Which,
     changes::Preview,
     docmost::page_key,
     error::{Error, Kind, Result},
     registry::Context,
-    tasks::{Edit, Field, Priority, Status, Task, TaskRequest, UNTIL, put_off_to},
+    tasks::{Edit, Field, NewComment, Priority, Status, Task, TaskRequest, UNTIL, put_off_to},
+    text::{
+        mentions::{self, Member},
+        quote,
+    },
     time::{self, Phrase, When},
+    views::Checkboxes,
 };
 
 /// The fields that creating and updating share.
@@ -28,14 +34,15 @@ struct Fields {
     area: Option<String>,
     /// Makes it a habit: `daily`, `weekdays`, `every 2 weeks`, `every mon and thu`, `monthly on 15`, or an RRULE.
     repeat: Option<String>,
-    /// The event that it belongs to.
     event_uid: Option<String>,
-    /// The wiki page that it belongs to: its id, slug or URL.
+    /// A wiki page's id, slug or URL.
     page_id: Option<String>,
     /// An email, a name or `me`.
     assignee: Option<String>,
     /// Only its creator and assignee see it.
     private: Option<bool>,
+    /// Makes it a subtask.
+    parent_id: Option<i64>,
 }
 
 /// Requests whose links have been checked, with what could not be.
@@ -43,6 +50,8 @@ struct Fields {
 struct Checked {
     requests: Vec<TaskRequest>,
     warnings: Vec<String>,
+    /// For a preview: whom they show what a restricted page says.
+    cautions: Vec<String>,
 }
 
 #[serde_with::skip_serializing_none]
@@ -57,8 +66,10 @@ pub struct Batch {
 
 impl Checked {
     async fn write_all(mut self, cx: &Context) -> Result<Batch> {
-        let is_deletion = matches!(self.requests[..], [TaskRequest::Delete(_)]);
-        let mut tasks = cx.tasks.write(&cx.actor, self.requests).await?;
+        let is_deletion = matches!(self.requests[..], [.., TaskRequest::Delete(_)]);
+        let (mut tasks, needless) = cx.tasks.write_with_warnings(&cx.actor, self.requests).await?;
+        self.warnings.extend(needless);
+        cx.checkboxes().follow_tasks(&mut tasks).await;
         if !is_deletion && let Err(error) = cx.warn_of_absences(&mut tasks).await {
             self.warnings.push(format!("absences were not checked: {error}"));
         }
@@ -68,7 +79,7 @@ impl Checked {
 
     async fn write_one(self, cx: &Context) -> Result<Task> {
         let Batch { mut tasks, change_id, warnings } = self.write_all(cx).await?;
-        let mut task = tasks.pop().ok_or_else(|| Error::internal("a write gave no task"))?;
+        let mut task = tasks.pop().ok_or_else(|| Kind::Conflict.error(warnings.join("; ")))?;
         task.change_id = change_id;
         task.warnings.extend(warnings);
         Ok(task)
@@ -93,6 +104,7 @@ impl Checked {
             _ => None,
         };
         let (mut preview, mut tasks) = cx.tasks.preview(&cx.actor, self.requests).await?;
+        preview.reach.cautions.extend(self.cautions);
         if let Some((said, at)) = reminder.zip(tasks.first().and_then(|task| task.remind_at.clone()))
             && tasks.iter().all(|task| task.remind_at.as_ref() == Some(&at))
         {
@@ -135,10 +147,11 @@ async fn event_title(cx: &Context, uid: &str) -> Result<String> {
 
 impl Fields {
     async fn check(self, cx: &Context, warnings: &mut Vec<String>) -> Result<Edit> {
-        let Self { description, priority, due, remind_at, area, repeat, private, .. } = self;
+        let Self { description, priority, due, remind_at, area, repeat, private, parent_id, .. } = self;
         // It is read again when the task is at hand. An error here can still say which item of a list has it.
         due.as_ref().map(|text| When::parse("due", text, &cx.zone)).transpose()?;
-        let mut edit = Edit { description, priority, due, remind_at, area, repeat, private, ..Edit::default() };
+        let mut edit =
+            Edit { description, priority, due, remind_at, area, repeat, private, parent_id, ..Edit::default() };
         if let Some(uid) = self.event_uid {
             let title = event_title(cx, &uid).await?;
             edit.event = Some((uid, title));
@@ -157,25 +170,40 @@ impl Fields {
 #[derive(Deserialize, JsonSchema)]
 pub struct Create {
     #[schemars(length(min = 1, max = 500))]
-    title: String,
+    title: Option<String>,
+    /// A wiki checkbox: ticking either ticks the other. It gives the default `title` and `assignee`.
+    todo_id: Option<String>,
     #[serde(flatten)]
     fields: Fields,
 }
 
 impl Create {
-    async fn add_to(self, mut checked: Checked, cx: &Context) -> Result<Checked> {
-        let edit = self.fields.check(cx, &mut checked.warnings).await?;
-        checked.requests.push(TaskRequest::Create(Edit { title: Some(self.title), ..edit }));
+    async fn add_to(self, mut checked: Checked, cx: &Context, checkboxes: &mut Checkboxes<'_>) -> Result<Checked> {
+        let mut edit = Edit { title: self.title, ..self.fields.check(cx, &mut checked.warnings).await? };
+        let has_a_named_assignee = edit.assignee.is_some();
+        if let Some(todo_id) = &self.todo_id {
+            checked.warnings.extend(checkboxes.link(todo_id, &mut edit).await?);
+        }
+        let title = edit.title.as_ref().ok_or_else(|| Error::field("title", "is required"))?;
+        if edit.checkbox.as_ref().is_some_and(|new| new.is_restricted && new.holder.is_none()) {
+            let reader = match edit.private {
+                Some(false) => Some("everyone"),
+                _ => edit.assignee.as_deref().filter(|email| has_a_named_assignee && cx.viewer.email() != Some(email)),
+            };
+            let caution = |reader| format!("It lets {reader} see {}, from a restricted page.", quote(title));
+            checked.cautions.extend(reader.map(caution));
+        }
+        checked.requests.push(TaskRequest::Create(edit));
         Ok(checked)
     }
 }
 
 pub async fn create(cx: Context, args: Create) -> Result<Task> {
-    args.add_to(Checked::default(), &cx).await?.write_one(&cx).await
+    args.add_to(Checked::default(), &cx, &mut cx.checkboxes()).await?.write_one(&cx).await
 }
 
 pub async fn preview_create(cx: Context, args: Create) -> Result<Preview> {
-    args.add_to(Checked::default(), &cx).await?.preview(&cx, true).await
+    args.add_to(Checked::default(), &cx, &mut cx.checkboxes()).await?.preview(&cx, true).await
 }
 
 /// Create several tasks: all or none, and undone as one.
@@ -186,21 +214,14 @@ pub struct CreateMany {
     tasks: Vec<Create>,
 }
 
-/// A model has read what the fields mean in `create_task`, and pays for every byte.
-fn without_descriptions(schema: &mut schemars::Schema) {
-    let mut strip =
-        schemars::transform::RecursiveTransform(|inner: &mut schemars::Schema| _ = inner.remove("description"));
-    schemars::transform::transform_subschemas(&mut strip, schema);
-}
-
 impl CreateMany {
     async fn check(self, cx: &Context) -> Result<Checked> {
         if self.tasks.is_empty() {
             return Err(Error::field("tasks", "give at least one"));
         }
-        let mut checked = Checked::default();
+        let (mut checked, mut checkboxes) = (Checked::default(), cx.checkboxes());
         for (at, task) in self.tasks.into_iter().enumerate() {
-            checked = task.add_to(checked, cx).await.map_err(|error| error.in_item("tasks", at))?;
+            checked = task.add_to(checked, cx, &mut checkboxes).await.map_err(|error| error.in_item("tasks", at))?;
         }
         Ok(checked)
     }
@@ -227,36 +248,66 @@ struct Changes {
 }
 
 impl Changes {
-    async fn check(self, cx: &Context, ids: &[i64]) -> Result<Checked> {
-        let mut checked = Checked::default();
-        let edit = self.fields.check(cx, &mut checked.warnings).await?;
-        let edit = Edit { title: self.title, status: self.status, clear: self.clear, ..edit };
-        for (at, id) in ids.iter().enumerate() {
-            checked.requests.extend((!ids[..at].contains(id)).then(|| TaskRequest::Update(*id, edit.clone())));
-        }
-        if ids.is_empty() { Err(Error::field("ids", "give at least one")) } else { Ok(checked) }
+    async fn check(self, cx: &Context, warnings: &mut Vec<String>) -> Result<Edit> {
+        let edit = self.fields.check(cx, warnings).await?;
+        Ok(Edit { title: self.title, status: self.status, clear: self.clear, ..edit })
     }
 }
 
 /// Change a task's fields, which are as in `create_task`; `clear` empties some. A time alone keeps the due day, and a day
-/// in words the time. Marking a habit `done` logs today and moves `due` on.
+/// in words the time. Marking a habit `done` logs today and moves `due` on. Reply in `comment`, where `@Name` mentions.
+/// With `version`, it fails if the task has changed.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(transform = without_descriptions)]
 pub struct Update {
     id: i64,
     #[serde(flatten)]
     changes: Changes,
+    #[schemars(length(max = 10_000))]
+    comment: Option<String>,
+    version: Option<String>,
+}
+
+/// A comment with the people whom it mentions. A name that fits several is warned of.
+async fn with_mentions(cx: &Context, text: String, warnings: &mut Vec<String>) -> Result<NewComment> {
+    let directory = cx.directory().await?;
+    let member = |person: &std::sync::Arc<crate::people::Person>| Member {
+        id: person.email.clone(),
+        name: person.profile.name.clone(),
+        email: person.email.clone(),
+    };
+    let (people, mut emails) = (Vec::from_iter(directory.all().iter().map(member)), vec![]);
+    for mention in mentions::find(&text, &people) {
+        match mention.members[..] {
+            [person] if emails.contains(&person.email) => {}
+            [person] => emails.push(person.email.clone()),
+            _ => warnings.push(mention.doubt(&text[mention.place.clone()])),
+        }
+    }
+    Ok(NewComment { text, mentions: emails })
+}
+
+impl Update {
+    async fn check(self, cx: &Context) -> Result<Checked> {
+        let mut checked = Checked::default();
+        let mut edit = Edit { version: self.version, ..self.changes.check(cx, &mut checked.warnings).await? };
+        if let Some(text) = self.comment {
+            edit.comment = Some(with_mentions(cx, text, &mut checked.warnings).await?);
+        }
+        checked.requests.push(TaskRequest::Update(self.id, edit));
+        Ok(checked)
+    }
 }
 
 pub async fn update(cx: Context, args: Update) -> Result<Task> {
-    args.changes.check(&cx, &[args.id]).await?.write_one(&cx).await
+    args.check(&cx).await?.write_one(&cx).await
 }
 
 pub async fn preview_update(cx: Context, args: Update) -> Result<Preview> {
-    args.changes.check(&cx, &[args.id]).await?.preview(&cx, true).await
+    args.check(&cx).await?.preview(&cx, true).await
 }
 
-/// Set the same fields, as in `update_task`, on several tasks: all or none, and undone as one.
+/// Set the same fields on several tasks: all or none, and undone as one.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(transform = without_descriptions)]
 pub struct UpdateMany {
@@ -265,12 +316,23 @@ pub struct UpdateMany {
     changes: Changes,
 }
 
+impl UpdateMany {
+    async fn check(self, cx: &Context) -> Result<Checked> {
+        let (mut checked, ids) = (Checked::default(), self.ids);
+        let edit = self.changes.check(cx, &mut checked.warnings).await?;
+        for (at, id) in ids.iter().enumerate() {
+            checked.requests.extend((!ids[..at].contains(id)).then(|| TaskRequest::Update(*id, edit.clone())));
+        }
+        if ids.is_empty() { Err(Error::field("ids", "give at least one")) } else { Ok(checked) }
+    }
+}
+
 pub async fn update_many(cx: Context, args: UpdateMany) -> Result<Batch> {
-    args.changes.check(&cx, &args.ids).await?.write_all(&cx).await
+    args.check(&cx).await?.write_all(&cx).await
 }
 
 pub async fn preview_update_many(cx: Context, args: UpdateMany) -> Result<Preview> {
-    args.changes.check(&cx, &args.ids).await?.preview(&cx, true).await
+    args.check(&cx).await?.preview(&cx, true).await
 }
 
 /// Delete a task. `undo` brings it back.
@@ -280,9 +342,11 @@ pub struct Delete {
 }
 
 pub async fn delete(cx: Context, args: Delete) -> Result<Task> {
-    Checked { requests: vec![TaskRequest::Delete(args.id)], warnings: vec![] }.write_one(&cx).await
+    let requests = cx.tasks.deletion(args.id).await?;
+    let stays = (requests.len() > 1).then(|| "its subtasks stay, as tasks of their own".to_owned());
+    Checked { requests, warnings: Vec::from_iter(stays), cautions: vec![] }.write_one(&cx).await
 }
 
 pub async fn preview_delete(cx: Context, args: Delete) -> Result<Preview> {
-    Ok(cx.tasks.preview(&cx.actor, vec![TaskRequest::Delete(args.id)]).await?.0)
+    Ok(cx.tasks.preview(&cx.actor, cx.tasks.deletion(args.id).await?).await?.0)
 }

@@ -5,12 +5,15 @@ use serde::{Deserialize, Serialize};
 
 use super::past;
 use crate::{
+    calendar::{Event, Which},
     docmost::page_key,
-    error::Result,
+    error::{Kind, Result},
     registry::Context,
     tasks::{Area, Filter, Priority, Status, Task, Whose},
     time::{self, When},
 };
+
+const MOST_SUBTASKS: usize = 100;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -31,22 +34,21 @@ pub struct List {
     area: Option<String>,
     /// A date, RFC 3339 or a phrase; not included.
     due_before: Option<String>,
-    /// Only tasks linked to this event.
     event_uid: Option<String>,
-    /// Only tasks linked to this wiki page.
     page_id: Option<String>,
+    parent_id: Option<i64>,
     /// An email, a name, `me`, `none`, or `mine` as in the briefing.
     assignee: Option<String>,
     /// An email, a name or `me`.
     created_by: Option<String>,
     /// Only tasks done since this date or time.
     completed_after: Option<String>,
-    /// Words that must occur in the title, description or area.
+    updated_after: Option<String>,
+    /// Words in the title, description or area.
     query: Option<String>,
     /// Default 50.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<usize>,
-    /// The last `next_cursor`.
     cursor: Option<String>,
 }
 
@@ -55,6 +57,7 @@ pub struct List {
 pub struct Tasks {
     due_before: Option<String>,
     completed_after: Option<String>,
+    updated_after: Option<String>,
     tasks: Vec<Task>,
     next_cursor: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -92,8 +95,9 @@ pub async fn list(cx: Context, args: List) -> Result<Tasks> {
         .transpose()?
         .map(|when| when.start(&cx.zone));
     let due_before = before.map(|before| (before, cx.zone.clone()));
-    let completed_after = args.completed_after.map(|text| past("completed_after", &text, &cx));
-    let completed_after = completed_after.transpose()?.map(|when| when.start(&cx.zone));
+    let since = |field, text: Option<String>| text.map(|text| Ok(past(field, &text, &cx)?.start(&cx.zone))).transpose();
+    let completed_after: Result<Option<i64>> = since("completed_after", args.completed_after);
+    let (completed_after, updated_after) = (completed_after?, since("updated_after", args.updated_after)?);
     let whose = match args.assignee.as_deref() {
         None => Whose::Anybody,
         Some("none") => Whose::Unassigned,
@@ -114,6 +118,8 @@ pub async fn list(cx: Context, args: List) -> Result<Tasks> {
         creator,
         page_keys,
         completed_after,
+        updated_after,
+        parent_id: args.parent_id,
         statuses,
         priority: args.priority,
         area: args.area,
@@ -127,25 +133,54 @@ pub async fn list(cx: Context, args: List) -> Result<Tasks> {
     Ok(Tasks {
         due_before: before.map(|before| time::rfc3339(before, &cx.zone)),
         completed_after: completed_after.map(|after| time::rfc3339(after, &cx.zone)),
+        updated_after: updated_after.map(|after| time::rfc3339(after, &cx.zone)),
         tasks: page.tasks,
         next_cursor: page.next_cursor,
         warnings: Vec::from_iter(left_out(&cx, filter).await?),
     })
 }
 
-/// Get one task in full, with a habit's log.
+/// Get one task in full, with its comments, subtasks and blocks of time.
 #[derive(Deserialize, JsonSchema)]
 pub struct Get {
     id: i64,
 }
 
-pub async fn get(cx: Context, args: Get) -> Result<Task> {
-    let mut task = cx.tasks.get(args.id).await?;
-    cx.warn_of_absences(std::slice::from_mut(&mut task)).await?;
-    Ok(task)
+#[derive(Serialize, JsonSchema)]
+pub struct TaskInFull {
+    #[serde(flatten)]
+    task: Task,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    subtasks: Vec<Task>,
+    /// The events that were made as time for it, as far as you can see them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    blocks: Vec<Event>,
 }
 
-/// List the areas that tasks are grouped in, with their counts.
+pub async fn get(cx: Context, args: Get) -> Result<TaskInFull> {
+    let mut task = cx.tasks.get(args.id).await?;
+    cx.warn_of_absences(std::slice::from_mut(&mut task)).await?;
+    let subtasks =
+        cx.tasks.list(&Filter { parent_id: Some(task.id), ..Filter::default() }, MOST_SUBTASKS, None, false).await?;
+    task.warnings.extend(subtasks.next_cursor.map(|_| "it has more subtasks; `list_tasks` has all".to_owned()));
+    let blocks = if cx.may_show("list_events") { blocks(&cx, &task).await? } else { vec![] };
+    Ok(TaskInFull { task, subtasks: subtasks.tasks, blocks })
+}
+
+/// Each as it is now, in the order of time. A series is shown at its next date.
+async fn blocks(cx: &Context, task: &Task) -> Result<Vec<Event>> {
+    let mut blocks = vec![];
+    for uid in cx.tasks.blocks(task).await? {
+        match cx.calendar.find("uid", &uid, &[], Which::Nearest(time::now_seconds()), &cx.zone).await {
+            Err(error) if matches!(error.kind, Kind::NotFound | Kind::Unavailable) => {}
+            found => blocks.push(found?.event),
+        }
+    }
+    blocks.sort_by(|a, b| a.start.cmp(&b.start));
+    Ok(blocks)
+}
+
+/// List the tasks' areas, with their counts.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListAreas {}
 
@@ -161,7 +196,6 @@ pub async fn areas(cx: Context, _: ListAreas) -> Result<Areas> {
 /// List the open habits with their streaks.
 #[derive(Deserialize, JsonSchema)]
 pub struct ListHabits {
-    /// The last `next_cursor`.
     cursor: Option<String>,
 }
 

@@ -7,15 +7,20 @@ use crate::{
     changes::Preview,
     error::Result,
     registry::Context,
-    wiki::{self, Found, Mode, NewPage, PageList, PageText, Saved, SpaceList, Trashed},
+    tasks::{Filter, Task},
+    views::Todos,
+    wiki::{self, BoxFilter, Found, Mode, NewPage, PageList, PageText, Saved, SpaceList, Trashed},
 };
+
+const MOST_TASKS: usize = 30;
+const MOST_TODOS: usize = 50;
 
 /// Search the team wiki, the source of truth for facts, with its comments and files. Takes a whole question, in the
 /// wiki's language. Read a page before you cite it.
 #[derive(Deserialize, JsonSchema)]
 pub struct Search {
     query: String,
-    /// Only this space: its id, slug or name.
+    /// Its id, slug or name.
     space_id: Option<String>,
     /// Only pages under this one.
     parent_page_id: Option<String>,
@@ -56,18 +61,75 @@ pub struct Get {
     page_id: String,
     /// Only the part under this heading.
     section: Option<String>,
-    /// The last `next_cursor`.
     cursor: Option<String>,
 }
 
-pub async fn get(cx: Context, args: Get) -> Result<PageText> {
-    cx.wiki()?.read(&args.page_id, args.section.as_deref(), args.cursor.as_deref(), &cx.zone).await
+#[derive(Serialize, JsonSchema)]
+pub struct PageWithTasks {
+    #[serde(flatten)]
+    page: PageText,
+    /// The tasks that are linked to it, open ones first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    tasks: Vec<Task>,
+}
+
+pub async fn get(cx: Context, args: Get) -> Result<PageWithTasks> {
+    let mut page = cx.wiki()?.read(&args.page_id, args.section.as_deref(), args.cursor.as_deref(), &cx.zone).await?;
+    let mut tasks = vec![];
+    if args.cursor.is_none() && cx.may_show("list_tasks") {
+        let linked = Filter { page_keys: Some([page.page_id.clone(), page.slug_id.clone()]), ..Filter::default() };
+        let listing = cx.tasks.list(&linked, MOST_TASKS, None, false).await?;
+        page.warnings
+            .extend(listing.next_cursor.map(|_| "more tasks are linked to it; `list_tasks` has all".to_owned()));
+        tasks = listing.tasks;
+    }
+    Ok(PageWithTasks { page, tasks })
+}
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum BoxStatus {
+    #[default]
+    Open,
+    Done,
+    All,
+}
+
+/// List the wiki's checkboxes, open ones by default. Pass their `todo_id`s to `create_tasks` to make them tasks.
+#[derive(Deserialize, JsonSchema)]
+pub struct ListTodos {
+    /// Whom they mention: an email, a name, `me` or `none`.
+    assignee: Option<String>,
+    space_id: Option<String>,
+    page_id: Option<String>,
+    status: Option<BoxStatus>,
+    cursor: Option<String>,
+}
+
+pub async fn todos(cx: Context, args: ListTodos) -> Result<Todos> {
+    let (wiki, mut checkboxes) = (cx.wiki()?, cx.checkboxes());
+    let is_ticked = match args.status.unwrap_or_default() {
+        BoxStatus::Open => Some(false),
+        BoxStatus::Done => Some(true),
+        BoxStatus::All => None,
+    };
+    let mut filter = BoxFilter { is_ticked, ..BoxFilter::default() };
+    if let Some(name) = &args.assignee {
+        filter.owner = checkboxes.owner(name).await?;
+    }
+    if let Some(space) = &args.space_id {
+        filter.space_id = Some(wiki.space(Some(space)).await?.id);
+    }
+    let listing = match &args.page_id {
+        Some(page) => wiki.boxes_on(page, &filter, args.cursor.as_deref(), MOST_TODOS).await?,
+        None => wiki.boxes(&filter, args.cursor.as_deref(), MOST_TODOS).await?,
+    };
+    checkboxes.show(&wiki, listing).await
 }
 
 /// List the wiki's spaces.
 #[derive(Deserialize, JsonSchema)]
 pub struct Spaces {
-    /// The last `next_cursor`.
     cursor: Option<String>,
 }
 
@@ -81,7 +143,6 @@ pub struct Pages {
     /// Its id, slug or name. Default: the default space.
     space_id: Option<String>,
     parent_page_id: Option<String>,
-    /// The last `next_cursor`.
     cursor: Option<String>,
 }
 
@@ -121,7 +182,6 @@ pub async fn preview_create(cx: Context, args: Create) -> Result<Preview> {
 /// shorten or skip parts. What you leave as it was stays exactly as it is.
 #[derive(Deserialize, JsonSchema)]
 pub struct Update {
-    /// The page's id, slug or URL.
     page_id: String,
     /// Markdown.
     #[schemars(length(min = 0, max = 1_000_000))]
@@ -130,7 +190,7 @@ pub struct Update {
     title: Option<String>,
     /// Default `append`.
     mode: Option<Mode>,
-    /// Change only the part under this heading.
+    /// Only the part under this heading.
     section: Option<String>,
     /// Exact text, occurring once, that `content` replaces. `mode` is then ignored.
     #[schemars(length(min = 1, max = 100_000))]
@@ -148,7 +208,8 @@ impl Update {
 }
 
 pub async fn update(cx: Context, args: Update) -> Result<Saved> {
-    cx.wiki()?.update(&cx.actor, &args.page_id, args.edit()).await
+    let saved = cx.wiki()?.update(&cx.actor, &args.page_id, args.edit()).await?;
+    Ok(cx.checkboxes().follow_page(saved).await)
 }
 
 pub async fn preview_update(cx: Context, args: Update) -> Result<Preview> {
@@ -158,7 +219,6 @@ pub async fn preview_update(cx: Context, args: Update) -> Result<Preview> {
 /// Move a wiki page to the trash.
 #[derive(Deserialize, JsonSchema)]
 pub struct Delete {
-    /// The page's id, slug or URL.
     page_id: String,
     /// Needed for a page with children, which go too.
     include_children: Option<bool>,

@@ -119,7 +119,7 @@ impl History<'_> {
             last = found.get(batch - 1).map(|last| last.id);
             listing.next = last;
             for change in found {
-                if !self.may_see(&change, &mut verdicts).await? {
+                if !filter.takes(&change) || !self.may_see(&change, &mut verdicts).await? {
                     continue;
                 }
                 if listing.changes.len() == limit {
@@ -152,19 +152,19 @@ impl History<'_> {
     /// What change `id` did, in the form in which a preview shows what one would do.
     pub async fn show(&self, id: i64) -> Result<Preview> {
         let (db, change) = (&self.0.services.db, self.visible(id).await?);
-        let texts = match change.kind() {
-            Some(TargetKind::Task) => self.0.tasks.texts_of(&change).await,
-            Some(TargetKind::Event) => self.0.calendar.texts_of(&change).await,
-            Some(TargetKind::Page) => wiki::sides_of(db, &change).await.map(|sides| sides.map(|side| side.text)),
-            Some(TargetKind::Profile) => self.0.services.people.texts_of(&change).await,
+        let sides = match change.kind() {
+            Some(TargetKind::Task) => self.0.tasks.sides_of(&change).await,
+            Some(TargetKind::Event) => self.0.calendar.sides_of(&change).await,
+            Some(TargetKind::Page) => wiki::sides_of(db, &change).await,
+            Some(TargetKind::Profile) => self.0.services.people.sides_of(&change).await,
             None => Ok(Default::default()),
         };
-        let [before, after] = match texts {
+        let sides = match sides {
             // A change that failed keeps no record.
             Err(error) if error.kind == Kind::NotFound => Default::default(),
-            texts => texts?,
+            sides => sides?,
         };
-        Ok(Preview::new(change.summary, None).with_diff(&before, &after))
+        Ok(Preview::new(change.summary, None).comparing(&sides))
     }
 
     /// What the actor means by `undo`, with a warning if later changes of theirs have gone out of their reach.

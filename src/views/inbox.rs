@@ -152,7 +152,9 @@ impl<'a> Inbox<'a> {
     /// An item shows nothing that a tool which is turned off would.
     fn is_turned_on(&self, matter: &Matter) -> bool {
         match (matter, matter.kind()) {
-            (Matter::Assigned { .. } | Matter::TaskReminder { .. }, _) => self.views.may_show("list_tasks"),
+            (Matter::Assigned { .. } | Matter::TaskComment { .. } | Matter::TaskReminder { .. }, _) => {
+                self.views.may_show("list_tasks")
+            }
             (Matter::Wiki { .. }, _) => self.views.may_show("docmost_get_page"),
             (_, ItemKind::Invitation | ItemKind::Answer | ItemKind::MeetingChanged | ItemKind::Reminder) => {
                 self.views.may_show("list_events")
@@ -187,6 +189,10 @@ impl<'a> Inbox<'a> {
                 let is_current = !to_do.is_empty();
                 let tasks: Vec<_> = if is_current { to_do } else { others }.into_iter().map(|(task, _)| task).collect();
                 (!tasks.is_empty()).then(|| (writer.assigned(by, &tasks), is_current))
+            }
+            Matter::TaskComment { task, at, is_mention } => {
+                let found = views.tasks.comment(*task, *at).await?;
+                found.map(|(task, by, text)| (writer.task_comment(&task, &by, &text, *is_mention), true))
             }
             Matter::TaskReminder { task, at } => {
                 let found = views.tasks.reminding(*task, *at).await?;

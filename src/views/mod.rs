@@ -4,6 +4,7 @@
 //! already bound to the caller.
 
 mod audience;
+mod checkboxes;
 mod history;
 mod inbox;
 mod routines;
@@ -12,6 +13,7 @@ mod wording;
 use std::sync::Arc;
 
 pub use audience::{Audience, Origin};
+pub use checkboxes::{Checkboxes, Todo, Todos};
 pub use history::History;
 pub use inbox::{Inbox, Shown};
 use jiff::tz::TimeZone;
@@ -97,6 +99,10 @@ impl Views {
     /// DocMost's own MCP server, which acts as the configured account and so is for services alone.
     pub fn native(&self) -> Option<&Native> {
         self.services.wikis.as_ref().filter(|_| self.viewer.person.is_none())?.native.as_ref()
+    }
+
+    pub fn checkboxes(&self) -> Checkboxes<'_> {
+        Checkboxes::new(self)
     }
 
     pub fn history(&self) -> History<'_> {

@@ -19,6 +19,12 @@ use crate::{
 /// A reminder that comes more than this after its time says so.
 const LATE_SECONDS: i64 = 120;
 
+/// An item quotes this much of a comment.
+const COMMENT_CHARS: usize = 500;
+
+/// An import can assign thousands of tasks at once.
+const MOST_IDS: usize = 100;
+
 /// An item, as results and webhooks show it.
 #[serde_with::skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
@@ -192,9 +198,15 @@ impl Writer<'_> {
             return self.of_task(format!("{} assigned you {}", self.name(by), quoted(&task.title)), task);
         }
         let summary = format!("{} assigned you {}", self.name(by), text::count(tasks.len(), "task"));
-        let about = About { task_ids: tasks.iter().map(|task| task.id).collect(), ..About::default() };
+        let about = About { task_ids: tasks.iter().take(MOST_IDS).map(|task| task.id).collect(), ..About::default() };
         let line = |task: &Task| Line::new(text::inline(&task.title)).linked(links::task(self.site, task.id));
         Words { about, ..Words::new(summary, links::view(self.site, "tasks")) }.listing(tasks.iter().map(line))
+    }
+
+    pub fn task_comment(&self, task: &Task, by: &str, comment: &str, is_mention: bool) -> Words {
+        let deed = if is_mention { "mentioned you in a comment on" } else { "commented on" };
+        let words = self.of_task(format!("{} {deed} {}", self.name(by), quoted(&task.title)), task);
+        words.listing([Line::new(text::clip(&text::printable_line(comment), COMMENT_CHARS))])
     }
 
     pub fn task_reminder(&self, task: &Task) -> Words {

@@ -29,7 +29,7 @@ use serde::Deserialize;
 
 use super::{CalendarView, Feed, meetings::Invitation};
 use crate::{
-    changes::{self, Actor, Change, Lock, Preview, TargetKind},
+    changes::{self, Actor, Change, Lock, Preview, Side, TargetKind},
     error::{Kind, Result},
     ical::write::Fields,
 };
@@ -101,8 +101,8 @@ impl CalendarView {
     }
 
     /// The events of a change, before and after it.
-    pub async fn texts_of(&self, change: &Change) -> Result<[String; 2]> {
-        Ok(change.inverse::<Record>(&self.store.db).await?.texts())
+    pub async fn sides_of(&self, change: &Change) -> Result<[Side; 2]> {
+        Ok(change.inverse::<Record>(&self.store.db).await?.sides())
     }
 
     async fn feed_for(&self, request: &EventRequest<'_>) -> Result<Arc<Feed>> {
@@ -133,7 +133,6 @@ impl CalendarView {
         let audience = self.audience(&feed, record, zone).await?;
         self.check_outside_limit(&audience.outside, false).await?;
 
-        let [before, after] = record.texts();
         let mut preview =
             Preview::new(format!("{} {}{}", draft.verb[0], draft.subject, audience.in_words()), Some(&draft.title));
         preview.warnings.clone_from(&record.warnings);
@@ -141,7 +140,7 @@ impl CalendarView {
         preview.conflicts = self.conflicts_made(&feed, record, zone).await?;
         preview.reach = self.reach(&feed, request, record).await?;
         preview.pinned = draft.pinned;
-        Ok(preview.with_diff(&before, &after))
+        Ok(preview.comparing(&record.sides()))
     }
 
     /// Carries `request` out. `site` is Almanac's own address, for the link to an event's file.

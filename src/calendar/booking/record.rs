@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     calendar::{Feed, meetings::Invitation},
-    changes::{Inverse, NewChange, TargetKind},
+    changes::{Inverse, NewChange, Side, TargetKind},
     db::Query,
     error::{Error, Result},
     ical::write::{self, Setting, invitations},
@@ -161,11 +161,11 @@ impl Record {
     }
 
     /// Its events before and after, for a diff.
-    pub fn texts(&self) -> [String; 2] {
-        let (mut before, mut after) = (String::new(), String::new());
+    pub fn sides(&self) -> [Side; 2] {
+        let [mut before, mut after] = <[Side; 2]>::default();
         for step in &self.steps {
-            before.extend(step.before.as_deref().map(write::for_diff));
-            after.extend(step.after.as_deref().map(write::for_diff));
+            step.before.iter().for_each(|body| write::add_for_diff(&mut before, body));
+            step.after.iter().for_each(|body| write::add_for_diff(&mut after, body));
         }
         [before, after]
     }

@@ -32,7 +32,7 @@ const ESCAPED_IN_A_LINK: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-');
 pub struct Booked {
     /// As it is now, or as it was if it has been removed.
     #[serde(flatten)]
-    event: FullEvent,
+    pub event: FullEvent,
     /// What was removed: `occurrence`, `following`, or the whole `event`.
     removed: Option<&'static str>,
     /// With your other busy events. A series is checked for 90 days.

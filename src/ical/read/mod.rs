@@ -5,6 +5,7 @@ pub(super) mod details;
 mod free_busy;
 pub(super) mod header;
 pub(super) mod lines;
+pub(super) mod todos;
 mod zones;
 
 use details::{details, is_cancelled_in_outlook};

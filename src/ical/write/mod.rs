@@ -31,7 +31,7 @@ pub use object::{Object, Setting};
 use object::{define_zone, finish};
 pub use removal::Removal;
 pub use restoring::restore;
-pub use stamps::{for_diff, says_the_same};
+pub use stamps::{add_for_diff, says_the_same};
 
 use super::{Frame, Span};
 use crate::{

@@ -4,7 +4,7 @@ use super::{
     clock::utc_text,
     node::{Line, Node, without_status},
 };
-use crate::time;
+use crate::{changes::Side, time};
 
 const STAMPS: [&str; 4] = ["DTSTAMP", "LAST-MODIFIED", "SEQUENCE", "CREATED"];
 
@@ -136,14 +136,30 @@ pub fn says_the_same(first: &str, second: &str) -> bool {
     first == second || events(first).is_some_and(|first| Some(first) == events(second))
 }
 
-/// The events of an object for a diff: unfolded, and without what differs each time that it is worked out.
-pub fn for_diff(body: &str) -> String {
-    fn show(node: &Node) -> String {
-        let is_shown = |line: &&Line| !line.is("UID") && STAMPS.iter().all(|stamp| !line.is(stamp));
-        let lines: String =
-            node.lines.iter().filter(is_shown).map(|line| format!("{}\n", without_status(line).whole())).collect();
-        let children: String = node.children.iter().map(show).collect();
-        format!("BEGIN:{0}\n{lines}{children}END:{0}\n", node.name)
+/// Adds an object's events to one side of a diff: unfolded, and without what differs each time that it is worked out.
+pub fn add_for_diff(side: &mut Side, body: &str) {
+    fn add_line(side: &mut Side, line: &Line) {
+        let named = line.params().filter_map(|param| param.split_once('='));
+        let parameters = named.map(|(name, value)| (name.to_uppercase(), value.trim_matches('"').to_owned())).collect();
+        let (name, value) = (line.name().to_uppercase(), line.text().unwrap_or_default());
+        side.add_written(&format!("{}\n", line.whole()), &name, parameters, &value);
     }
-    Node::parse(body).map_or_else(|_| body.to_owned(), |calendar| calendar.events().map(show).collect())
+    fn add_node(side: &mut Side, node: &Node) {
+        let is_shown = |line: &&Line| !line.is("UID") && STAMPS.iter().all(|stamp| !line.is(stamp));
+        add_line(side, &Line::new("BEGIN", "", &node.name));
+        for line in node.lines.iter().filter(is_shown) {
+            // What an alarm says would pass for the event's own notes or guests.
+            if node.name == "VALARM" && !line.is("TRIGGER") {
+                side.text += &format!("{}\n", line.whole());
+            } else {
+                add_line(side, &without_status(line));
+            }
+        }
+        node.children.iter().for_each(|child| add_node(side, child));
+        add_line(side, &Line::new("END", "", &node.name));
+    }
+    match Node::parse(body) {
+        Ok(calendar) => calendar.events().for_each(|event| add_node(side, event)),
+        Err(_) => side.add_prose(body),
+    }
 }
