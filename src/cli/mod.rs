@@ -7,6 +7,7 @@ mod daemon;
 mod demo;
 mod demo_wiki;
 mod doctor;
+mod import;
 mod inspect;
 mod logging;
 mod people;
@@ -90,6 +91,8 @@ enum Command {
         #[arg(long)]
         ics: bool,
     },
+    /// Add tasks from a CSV file, Todoist's export, to-dos in ICS, or our own JSON
+    ImportTasks(import::Arguments),
     /// Exit with 0 if the daemon on this machine is ready
     Healthcheck,
     /// Call any tool by name, a mounted one too
@@ -159,6 +162,7 @@ async fn dispatch(matches: &ArgMatches) -> Result<()> {
         Command::Backup { file, with_key } => copies::backup(&load()?, &file, with_key).await,
         Command::CopyDatabase { file } => copies::copy_database(&load()?, &file).await,
         Command::ExportTasks { ics } => copies::export_tasks(load()?, ics).await,
+        Command::ImportTasks(arguments) => import::run(load()?, arguments, json).await,
         Command::Healthcheck => daemon::healthcheck(&load()?).await,
         Command::Call { tool, arguments, acting } => {
             let arguments = serde_json::from_str(&arguments)

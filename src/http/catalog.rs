@@ -13,6 +13,7 @@ use crate::{
     agent::Reply,
     registry::{
         Effect::{Read, Write},
+        Operation,
         Part::{Core, Personal, Wiki},
         Trait::{Creates, GuardsAccess, ReadsNothing},
     },
@@ -39,6 +40,7 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| vec![
     Route::raw::<Export, _, _>("export_tasks", "GET /tasks.json", &[JSON], exports::as_json).following("list_tasks"),
     Route::raw::<String, _, _>("export_tasks_ics", "GET /tasks.ics", &[CALENDAR], exports::as_ics)
         .following("list_tasks").reading(Input::LooseQuery),
+    Route::new("import_tasks", Write, Core, "POST /tasks/import", upload::import).following("create_task").reading(Input::File),
     Route::raw::<String, _, _>("get_event_file", "GET /events/{uid}/event.ics", &[CALENDAR], calendars::event_file)
         .following("get_event_by_uid"),
     Route::new("make_guest_links", Write, Core, "POST /events/{uid}/links", calendars::guest_links)
@@ -83,6 +85,10 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| vec![
     Route::new("test_my_channel", Write, Core, "POST /me/channels/{name}/test", channels::test)
         .logged_as(ACCOUNT, "Tested a channel"),
 ]);
+
+pub fn operations() -> impl Iterator<Item = &'static Operation> {
+    ROUTES.iter().map(|route| &route.operation)
+}
 
 #[cfg(test)]
 mod tests {

@@ -1,4 +1,4 @@
-//! Adding a file to a wiki page.
+//! The routes that take a file: one for a wiki page, or one with tasks in it.
 
 use axum::{
     body::{Body, Bytes},
@@ -10,7 +10,9 @@ use serde::Deserialize;
 use super::route::Call;
 use crate::{
     error::{Error, Kind, Result},
-    net, text,
+    net,
+    tasks::import::{DateOrder, Options, Report},
+    text,
     wiki::Uploaded,
 };
 
@@ -46,4 +48,25 @@ pub async fn upload(call: Call, Upload { page_id, name }: Upload) -> Result<Uplo
     let name = name.or(own_name).ok_or_else(|| Error::field("name", "is required, unless the file comes in a form"))?;
     let actor = call.actor.asking_instead(text::digest(format!("upload {page_id} {name} {}", text::digest(&bytes))));
     call.wiki()?.upload(&actor, &page_id, &name, bytes).await
+}
+
+/// Add the tasks in a file, all or none: CSV, Todoist's CSV export, VTODO, or Almanac's own JSON. The file is the body
+/// itself, or the first of a form. Tasks that are here already are skipped.
+#[derive(Deserialize, JsonSchema)]
+pub struct Import {
+    /// Show how the file is understood, and change nothing.
+    preview: Option<bool>,
+    /// Whether 03/04 has its day or its month first, where the other dates do not say.
+    date_order: Option<DateOrder>,
+    /// What columns mean, each as `Owner=assignee` or `Owner=none`.
+    #[serde(default)]
+    columns: Vec<String>,
+    /// IANA zone of the times that name none. Default: the user's.
+    timezone: Option<String>,
+}
+
+pub async fn import(call: Call, Import { preview, date_order, columns, timezone }: Import) -> Result<Report> {
+    let options =
+        Options { preview: preview == Some(true), date_order, columns, zone: call.zone(timezone.as_deref())? };
+    call.tasks.import(&call.actor, call.directory().await?, file(&call).await?.1.into(), options).await
 }

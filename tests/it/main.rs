@@ -27,6 +27,7 @@ mod fetching;
 mod fooled;
 mod guests_model;
 mod identities;
+mod import;
 mod inbox;
 mod invitation_mail;
 mod invitations;
