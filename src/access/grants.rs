@@ -7,7 +7,7 @@ use subtle::ConstantTimeEq;
 
 use super::{Carrier, Credentials, Holder, ISSUED_PREFIX, Scope, clients};
 use crate::{
-    db::{Topic, Tx, sql},
+    db::{On, Topic, Tx, sql},
     error::{Error, Kind, Result},
     news::{self, News, Thing, Verb},
     people, text,
@@ -48,8 +48,8 @@ impl Pass {
         Ok(secret)
     }
 
-    async fn find(self, tx: &mut Tx, secret: &str) -> Result<Option<Found>> {
-        sql(FIND).bind_all([text::digest(secret).as_str(), self.into()]).optional(tx).await
+    async fn find<'a>(self, on: impl Into<On<'a>>, secret: &str) -> Result<Option<Found>> {
+        sql(FIND).bind_all([text::digest(secret).as_str(), self.into()]).optional(on).await
     }
 }
 
@@ -181,6 +181,12 @@ impl Credentials {
             }
         };
         Err(Kind::Invalid.error(format!("this link {why}; ask the operator to run `almanac people add` for a new one")))
+    }
+
+    /// The email of the person whom a link would sign in. The link is not used up by this.
+    pub async fn owner_of_link(&self, code: &str) -> Result<Option<String>> {
+        let link = Pass::Link.find(&self.db, code).await?;
+        Ok(link.filter(|link| link.is_spent == 0 && link.expires_at > now_millis()).map(|link| link.person))
     }
 
     /// A browser session for a person who has proved who they are.

@@ -7,6 +7,7 @@ use super::{app::App, cookies, route::Call};
 use crate::{
     access::{Connection, Scope},
     config::ApprovalPolicy,
+    db::bookmarks,
     error::{Kind, Result},
     inbox,
     people::{DOCMOST, Identity, MeetingReminders, Person, Viewer},
@@ -48,6 +49,12 @@ pub struct Me {
     /// Set where they had one, and its session has ended.
     docmost_expired: Option<bool>,
     public_url: Option<String>,
+    /// Set until a person has been through the web page's first steps, or has skipped them.
+    first_visit: Option<bool>,
+    /// Tells one sign-in in a browser from the next. A request that names it as `Expected-Session` is refused under any other.
+    session: Option<String>,
+    /// Set in the demo, where the header `Demo-Person` makes the caller one of the sample people.
+    demo: Option<bool>,
     version: &'static str,
 }
 
@@ -85,7 +92,7 @@ async fn me_anew(call: &Call) -> Result<Me> {
     describe(call, &call.app.registry.views(&call.caller).await?).await
 }
 
-async fn describe(Call { app, caller, .. }: &Call, views: &Views) -> Result<Me> {
+async fn describe(Call { app, caller, headers, .. }: &Call, views: &Views) -> Result<Me> {
     let person = views.viewer.person.as_ref();
     let hours = person.map(|person| &person.profile.hours);
     let (work_start, work_end) = hours.map(|hours| hours.edges().into()).unzip();
@@ -94,7 +101,15 @@ async fn describe(Call { app, caller, .. }: &Call, views: &Views) -> Result<Me> 
         (person, _) => person.filter(|_| views.has_wiki()).map(|_| false),
     };
     let was_linked = person.is_some_and(|person| person.wiki_account.is_some());
+    let is_demo = app.services().config.is_demo();
+    let is_first_visit = match person.filter(|_| !is_demo) {
+        Some(person) => bookmarks::get(&app.services().db, &first_visit_of(person)).await?.is_none(),
+        None => false,
+    };
     Ok(Me {
+        first_visit: is_first_visit.then_some(true),
+        session: cookies::SESSION.read(headers).map(|session| cookies::mark_of(&session)),
+        demo: is_demo.then_some(true),
         name: person.map_or(&caller.name, |person| &person.profile.name).clone(),
         email: person.map(|person| person.email.clone()),
         scope: caller.scope,
@@ -114,6 +129,24 @@ async fn describe(Call { app, caller, .. }: &Call, views: &Views) -> Result<Me> 
         public_url: app.services().config.server.public_url.as_ref().map(ToString::to_string),
         version: env!("CARGO_PKG_VERSION"),
     })
+}
+
+/// The name of the bookmark that says when it ended.
+fn first_visit_of(person: &Person) -> String {
+    format!("first visit of {}", person.email)
+}
+
+/// Stop offering the web page's first steps.
+#[derive(Deserialize, JsonSchema)]
+pub struct EndFirstVisit {}
+
+/// It changes nothing that anybody else sees, so it is not logged.
+pub async fn end_first_visit(call: Call, _: EndFirstVisit) -> Result<Me> {
+    if call.caller.scope == Scope::Read {
+        return Err(Kind::Forbidden.error("this changes your account, and this token is read-only"));
+    }
+    bookmarks::begin(&call.app.services().db, &first_visit_of(call.me()?), time::now_millis()).await?;
+    describe(&call, &call).await
 }
 
 /// Link your DocMost account, by its email and password or by an API key. Only a session is kept.

@@ -93,7 +93,7 @@ pub struct Links {
 }
 
 pub async fn guest_links(call: Call, MakeLinks { uid, feed }: MakeLinks) -> Result<Links> {
-    Ok(Links { guests: call.calendar.guest_links(&uid, feed.as_deref(), &call.public_url()).await? })
+    Ok(Links { guests: call.calendar.guest_links(&uid, feed.as_deref(), &call.site()).await? })
 }
 
 async fn subscribed(app: State, subject: Subject, RawQuery(raw): RawQuery) -> Result<Response> {
@@ -129,13 +129,13 @@ pub struct Subscriptions {
 #[derive(Deserialize, JsonSchema)]
 pub struct Addresses {}
 
-pub async fn addresses(Call { app, caller, .. }: Call, _: Addresses) -> Result<Subscriptions> {
-    let (services, mut warnings) = (app.services(), vec![]);
+pub async fn addresses(call: Call, _: Addresses) -> Result<Subscriptions> {
+    let (services, mut warnings) = (call.app.services(), vec![]);
     let mut urls = [None, None];
     for (url, subject) in urls.iter_mut().zip([Subject::Calendar, Subject::Tasks]) {
         let name: &str = subject.into();
-        match subscriptions::secret(&services.db, &services.vault, &caller.name, subject).await? {
-            Some(secret) => *url = Some(format!("{}/subscriptions/{name}.ics?key={secret}", services.public_url())),
+        match subscriptions::secret(&services.db, &services.vault, &call.caller.name, subject).await? {
+            Some(secret) => *url = Some(format!("{}/subscriptions/{name}.ics?key={secret}", call.site())),
             None => {
                 warnings.push(format!("the {name} address works but cannot be shown, as {KEY_LOST}; or replace it"))
             }

@@ -35,6 +35,8 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| vec![
     Route::new("get_status", Read, Core, "GET /status", monitoring::status),
     Route::raw::<live::Live, _, _>("get_live", "GET /live", &[JSON, EVENT_STREAM], live::live),
     Route::new("get_change", Read, Core, "GET /changes/{change_id}", explain::change).following("list_changes"),
+    Route::new("list_page_versions", Read, Wiki, "GET /pages/{page_id}/versions", explain::versions)
+        .following("docmost_list_changes"),
     Route::new("explain_repeat", Read, Core, "GET /repeat", explain::repeat).that(ReadsNothing),
 
     Route::raw::<Export, _, _>("export_tasks", "GET /tasks.json", &[JSON], exports::as_json).following("list_tasks"),
@@ -50,6 +52,7 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| vec![
         .following("docmost_update_page").that(Creates).reading(Input::File).logged_as("upload", "Uploaded a file"),
 
     Route::new("get_me", Read, Core, "GET /me", account::me),
+    Route::new("end_first_visit", Read, Personal, "DELETE /me/first-visit", account::end_first_visit),
     Route::new("link_docmost", Write, Personal, "PUT /me/docmost", account::link)
         .logged_as(ACCOUNT, "Linked a DocMost account"),
     Route::new("unlink_docmost", Write, Personal, "DELETE /me/docmost", account::unlink)

@@ -3,7 +3,7 @@
 use axum::http::{HeaderMap, HeaderName, header};
 use cookie::{Cookie, SameSite, time::Duration};
 
-use crate::config::Config;
+use crate::{config::Config, text};
 
 pub struct Jar {
     name: &'static str,
@@ -33,4 +33,9 @@ impl Jar {
             .max_age(if value.is_some() { self.life } else { Duration::ZERO });
         (header::SET_COOKIE, cookie.build().encoded().to_string())
     }
+}
+
+/// Tells one session from another, and opens nothing.
+pub fn mark_of(session: &str) -> String {
+    text::digest(format!("mark of {session}"))
 }

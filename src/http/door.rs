@@ -34,7 +34,9 @@ fn faces_a_network(config: &Config) -> bool {
 }
 
 async fn has_credentials(services: &Services) -> Result<bool> {
-    Ok(tokens::any_made(&services.db).await? || services.people.any_added().await?)
+    // The demo's people are samples, who have no way to sign in.
+    let has_people = !services.config.is_demo() && services.people.any_added().await?;
+    Ok(has_people || tokens::any_made(&services.db).await?)
 }
 
 /// Who can reach the server.

@@ -29,11 +29,14 @@ use crate::{
     db::{Moment, Topic},
     error::{Error, Kind, Result},
     net::header,
+    people::{self, Viewer},
     registry::Caller,
 };
 
 const FORWARDING: [&str; 6] =
     ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via"];
+
+const SAMPLE_PERSON: &str = "demo-person";
 
 /// A token this long cannot be guessed, so its holder need not share the wait of a neighbour who sends wrong ones.
 const UNGUESSABLE: usize = 16;
@@ -129,6 +132,10 @@ async fn identify(app: &App, request: &Parts) -> Result<(Caller, Pass)> {
     let Some((token, is_in_address)) = presented(request) else {
         let session = cookies::SESSION.read(&request.headers);
         let session = session.ok_or_else(|| Kind::Unauthorized.error(format!("a token is needed; {ADVICE}")))?;
+        // All tabs share the cookie, so one that shows a person must not go on as whoever signed in since.
+        if header(&request.headers, "expected-session").is_some_and(|mark| mark != cookies::mark_of(&session)) {
+            return Err(Kind::Unauthorized.error("this browser has been signed in anew"));
+        }
         let caller = holder(app, request, Carrier::Cookie, &session).await?;
         let caller = caller.ok_or_else(|| Kind::Unauthorized.error("your session has ended; sign in again"))?;
         return Ok((caller, Pass::Stored(Carrier::Cookie, session)));
@@ -163,6 +170,17 @@ async fn identify(app: &App, request: &Parts) -> Result<(Caller, Pass)> {
         ));
     }
     Ok((caller, pass))
+}
+
+/// In the demo, whoever is let in may be any of its sample people.
+async fn as_sample_person(app: &App, request: &Parts, caller: Caller) -> Result<Caller> {
+    let Some(name) = header(&request.headers, SAMPLE_PERSON) else { return Ok(caller) };
+    let services = app.services();
+    if !services.config.is_demo() {
+        return Err(Kind::Forbidden.error(format!("`{SAMPLE_PERSON}`: only `almanac serve --demo` has sample people")));
+    }
+    let person = services.directory().await?.named(SAMPLE_PERSON, name, &Viewer::service(&services.zone))?;
+    Ok(Caller::new(people::caller_name(&person.email), "rest", caller.scope))
 }
 
 /// Reads on, and throws away, the body of a request that is being refused. Most clients read no answer until they have
@@ -226,14 +244,18 @@ pub async fn admit(app: State, request: Request, next: Next) -> Result<Response,
     let (config, (mut parts, body)) = (&app.services().config, request.into_parts());
     check_site(config, &parts.headers)?;
     let moment = Moment::default();
-    let (caller, pass) = match moment.around(identify(&app, &parts)).await {
+    let identified = async {
+        let (caller, pass) = identify(&app, &parts).await?;
+        Ok((as_sample_person(&app, &parts, caller).await?, pass))
+    };
+    let (caller, pass) = match moment.around(identified).await {
         Ok(identified) => identified,
         Err(error) => {
             discard(config, &parts, body.into_data_stream());
             return Ok(challenge(config, &parts, error));
         }
     };
-    parts.extensions.insert(caller.admitted_in(moment));
+    parts.extensions.insert(caller.admitted_in(moment).reaching_us_at(base_url(config, &parts.headers)));
     let body = read_body(config, &parts, body, config.limits.request_bytes).await?;
     let response = next.run(Request::from_parts(parts, body)).await;
     let is_stream =

@@ -40,6 +40,7 @@ pub fn page(base: &str, title: &str, body: Markup) -> Response {
                 link rel="icon" href={ (base) "/assets/icon.svg" };
                 link rel="stylesheet" href={ (base) "/assets/base.css" };
                 link rel="stylesheet" href={ (base) "/assets/door.css" };
+                script defer src={ (base) "/assets/door.js" } {}
             }
             body { main class="door card" { h1 { (title) } (body) } }
         }

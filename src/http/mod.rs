@@ -42,6 +42,7 @@ use axum::{
     middleware::{self, Next},
     response::{IntoResponse, Response},
 };
+pub use catalog::operations;
 pub use door::exposure;
 use tokio::net::TcpListener;
 use tower_http::catch_panic::CatchPanicLayer;

@@ -75,19 +75,35 @@ fn is_from_the_page(request: &Parts) -> bool {
     net::header(&request.headers, "accept") == Some("application/json")
 }
 
+/// The emails of who is signed in and of whom the link is for, if those are two people.
+async fn swap_by_link(services: &Services, headers: &HeaderMap, code: &str) -> Result<Option<(String, String)>> {
+    let Some((present, _)) = signed_in(services, headers).await? else { return Ok(None) };
+    let owner = services.credentials.owner_of_link(code).await?;
+    Ok(owner.filter(|owner| *owner != present.email).map(|owner| (present.email.clone(), owner)))
+}
+
 async fn show(app: State, request: Parts) -> Result<Response> {
+    let services = app.services();
     if is_from_the_page(&request) {
-        return Ok(Json(serde_json::json!({ "docmost": app.services().wikis.is_some() })).into_response());
+        return Ok(Json(serde_json::json!({ "docmost": services.wikis.is_some() })).into_response());
     }
-    let base = base_url(&app.services().config, &request.headers);
+    let base = base_url(&services.config, &request.headers);
     let query = Form::parse(request.uri.query().unwrap_or_default().as_bytes())?;
-    let Some(code) = query.get("code") else { return Ok(form(app.services(), &base, None, None)) };
+    let Some(code) = query.get("code") else { return Ok(form(services, &base, query.get("waiting"), None)) };
+    let swap = swap_by_link(services, &request.headers, code).await?;
     let body = maud::html! {
-        form method="post" action={ (base) "/sign-in" } {
+        form method="post" action={ (base) "/sign-in" } data-sends-itself[swap.is_none()] {
             (html::hidden("code", code))
-            button class="primary" { "Sign in" }
+            @if let Some((present, owner)) = &swap {
+                p { "You are signed in as " strong { (present) } ", and this link is for " strong { (owner) } "." }
+                div class="choices" {
+                    button class="primary" { "Switch to " (owner) }
+                    a class="button" href={ (base) "/" } { "Stay as " (present) }
+                }
+            } @else {
+                button class="primary" { "Sign in" }
+            }
         }
-        script src={ (base) "/assets/door.js" } {}
     };
     Ok(html::page(&base, "Sign in", body))
 }
@@ -106,6 +122,10 @@ async fn submit(app: State, request: Parts, body: Bytes) -> Result<Response> {
         Err(error) => return Ok(html::failed(form(services, &base, waiting.as_deref(), Some(&error)), error)),
     };
     app.door.shut();
+    // The browser is about to lose its earlier session, which also ends the streams of its other tabs.
+    if let Some(earlier) = cookies::SESSION.read(&request.headers).filter(|earlier| *earlier != session) {
+        services.credentials.revoke(&earlier).await?;
+    }
     if is_from_the_page(&request) {
         return Ok(
             (StatusCode::NO_CONTENT, [cookies::SESSION.header(&services.config, Some(&session))]).into_response()

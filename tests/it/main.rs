@@ -50,6 +50,7 @@ mod routines;
 mod scale;
 mod scripts;
 mod shared;
+mod showing;
 mod simulation;
 mod sources;
 mod support;

@@ -105,6 +105,7 @@ impl Authorization {
             let value: &str = scope.into();
             maud::html! { label { input type="radio" name="access" value=(value) checked[scope == self.scope()]; (words) } }
         };
+        let waiting = url::form_urlencoded::Serializer::new(String::new()).append_pair("waiting", query).finish();
         let body = maud::html! {
             p {
                 strong { (self.client.name()) } " wants to use your calendars, tasks and wiki as "
@@ -128,6 +129,7 @@ impl Authorization {
                     button name="decision" value="deny" { "Deny" }
                 }
             }
+            p { a href={ (self.base) "/sign-in?" (waiting) } { "Use another account" } }
         };
         html::page(&self.base, &format!("Connect {}?", self.client.name()), body)
     }
