@@ -5,7 +5,6 @@ mod chat;
 mod copies;
 mod daemon;
 mod demo;
-mod demo_wiki;
 mod doctor;
 mod import;
 mod inspect;
@@ -190,9 +189,7 @@ impl Session {
         let folder = demo.then(|| demo::configure(&mut config)).transpose()?;
         let registry = Registry::new(Services::open(config).await?, &CATALOG)?;
         if demo {
-            demo::add_tasks(&registry).await?;
-            demo::add_a_briefing(&registry).await?;
-            registry.services.wikis()?.service.sync_if_due().await?;
+            demo::fill(&registry).await?;
         }
         Ok(Self { registry, _sample_data: folder })
     }

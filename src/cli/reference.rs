@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::registry::{Effect, Part, Tool, schema};
+use crate::{
+    http,
+    registry::{Effect, Operation, Part, Tool, schema},
+};
 
 const HEAD: &str = "# Tools
 
@@ -12,6 +15,15 @@ Made by `almanac reference > docs/tools.md`; a test fails when this page is out 
 
 Each tool is an MCP tool, a REST route, a subcommand (its name with hyphens) and a tool of the chat agent.
 Text arguments hold at most 2,000 characters unless a limit is given. Results leave out empty fields.
+";
+
+const ROUTES_HEAD: &str = "
+## Routes that are not tools
+
+No model is offered these. `/openapi.json` gives their arguments and results.
+
+| route | job |
+| --- | --- |
 ";
 
 pub fn markdown(catalog: &[Arc<Tool>]) -> String {
@@ -47,7 +59,12 @@ pub fn markdown(catalog: &[Arc<Tool>]) -> String {
             tool.output().map(|output| format!("\nResult: {}.\n", fields(&Value::Object((**output).clone()), true))),
         );
     }
-    page
+    page + ROUTES_HEAD + &http::operations().filter_map(route_row).collect::<String>()
+}
+
+fn route_row(operation: &Operation) -> Option<String> {
+    let (method, path) = operation.route?;
+    Some(format!("| `{method} /api/v1{path}` | {} |\n", operation.description))
 }
 
 fn kind(property: &Value) -> String {

@@ -20,6 +20,7 @@ mod channels;
 mod chat;
 mod checkboxes;
 mod cli;
+mod demo;
 mod durability;
 mod edits;
 mod failing_servers;

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     config::Docmost,
+    docmost::sample::{MEMBERS, Member},
     error::{Error, Result},
     time::{self, DAY},
     wiki::doc,
@@ -12,13 +13,16 @@ use crate::{
 const NOTICE: &str = "> [!NOTE]\n> Sample data from Almanac's demo. None of it is true of your team.\n\n";
 
 /// The title, the number of the parent, days since it was written, and the Markdown. Newest first.
+/// In it, `@lead` mentions the sample person whose email starts so.
 const PAGES: [(&str, Option<usize>, i64, &str); 6] = [
     (
         "Roadmap planning",
         None,
         1,
         "## Goals\n\n1. Halve the time to a first answer.\n2. Ship calendar sharing.\n3. Retire the old importer.\n\n\
-         ## How we decide\n\nEach goal has one owner and one figure that shows whether it was met.",
+         ## How we decide\n\nEach goal has one owner and one figure that shows whether it was met.\n\n\
+         ## Actions\n\n- [x] @lead Book the board room\n- [ ] @lead Share the three goals with the company\n\
+         - [ ] @designer Sketch the screen for calendar sharing\n- [ ] @engineer List who still uses the old importer",
     ),
     (
         "Release train",
@@ -44,6 +48,15 @@ const PAGES: [(&str, Option<usize>, i64, &str); 6] = [
     ("Operations", None, 90, "Runbooks and release rules. The on-call shift changes on Monday at 10:00."),
 ];
 
+fn with_mentions(markdown: &str) -> String {
+    let mut markdown = markdown.to_owned();
+    for Member { id, name, email } in MEMBERS {
+        let handle = email.split('@').next().unwrap_or_default();
+        markdown = markdown.replace(&format!("@{handle}"), &format!("[@{name}](#user={id} \"mention:{id}\")"));
+    }
+    markdown
+}
+
 pub fn settings() -> Result<Docmost> {
     let id = |number: usize| uuid::Uuid::from_u64_pair(0, number as u64 + 1).to_string();
     let space = json!({ "id": id(PAGES.len()), "name": "Sample data", "slug": "sample" });
@@ -54,7 +67,7 @@ pub fn settings() -> Result<Docmost> {
             "id": id(number),
             "slugId": format!("sample{number}"),
             "title": format!("{title} (sample)"),
-            "content": doc::new_page(&format!("{NOTICE}{markdown}"))?,
+            "content": doc::new_page(&format!("{NOTICE}{}", with_mentions(markdown)))?,
             "space": space,
             "parentPageId": parent.map(id),
             "hasChildren": PAGES.iter().any(|page| page.1 == Some(number)),
