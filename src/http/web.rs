@@ -22,19 +22,21 @@ const INDEX: &str = include_str!("../web/index.html");
 
 #[rustfmt::skip]
 const ASSETS: &[(&str, &str)] = files![
-    "activity.js", "app.js", "base.css", "door.css", "door.js", "icon.svg", "shell.css", "views.css", "wiki.js",
+    "activity.js", "app.js", "base.css", "door.css", "door.js", "first-visit.js", "icon.svg", "shell.css", "views.css",
+    "wiki.js",
     "agenda/agenda.css", "agenda/chips.js", "agenda/details.js", "agenda/editor.js", "agenda/find-time.js",
     "agenda/gestures.js", "agenda/grid.js", "agenda/layout.js", "agenda/list.js", "agenda/month.js", "agenda/view.js",
-    "agenda/guests.js", "agenda/writes.js",
+    "agenda/cues.js", "agenda/draft.js", "agenda/guests.js", "agenda/tints.js", "agenda/writes.js",
     "chat/account.js", "chat/chat.css", "chat/history.js", "chat/messages.js", "chat/turns.js", "chat/view.js",
     "inbox/channels.js", "inbox/kinds.js", "inbox/reminders.js", "inbox/routines.js", "inbox/unread.js", "inbox/view.js",
     "lib/api.js", "lib/clock.js", "lib/dates.js", "lib/html.js", "lib/input.js", "lib/live.js", "lib/load.js",
-    "lib/people.js", "lib/route.js", "lib/session.js", "lib/store.js", "lib/words.js",
+    "lib/focus.js", "lib/people.js", "lib/route.js", "lib/session.js", "lib/store.js", "lib/words.js", "lib/zones.js",
     "me/add-calendar.js", "me/assistants.js", "me/calendars.js", "me/change-calendar.js", "me/profile.js",
-    "me/section.js", "me/view.js",
-    "tasks/add.js", "tasks/editor.js", "tasks/fields.js", "tasks/row.js", "tasks/tasks.css", "tasks/view.js",
+    "me/section.js", "me/status.js", "me/view.js",
+    "tasks/add.js", "tasks/around.js", "tasks/boxes.js", "tasks/editor.js", "tasks/fields.js", "tasks/import.js",
+    "tasks/row.js", "tasks/tasks.css", "tasks/view.js",
     "ui/controls.js", "ui/dialog.js", "ui/diff.js", "ui/icons.js", "ui/markdown.js", "ui/phrases.js", "ui/sign-in.js",
-    "ui/people-picker.js", "ui/toasts.js",
+    "ui/notices.js", "ui/people-picker.js", "ui/toasts.js",
     "vendor/htm.mjs", "vendor/markdown-it.mjs", "vendor/preact-hooks.mjs", "vendor/preact.mjs",
 ];
 

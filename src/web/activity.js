@@ -22,13 +22,12 @@ const OUTCOMES = { applied: "", pending: "Being sent", failed: "Failed", unknown
 /** @param {{change: Change}} props */
 function Details({ change }) {
   const loaded = useGet(`changes/${change.change_id}`);
-  const { diff, warnings } = loaded.data ?? {};
+  const { rows } = loaded.data ?? {};
   return html`
     <div class="disclosed">
       <${Progress} of=${loaded} />
-      ${diff && html`<${Diff} diff=${diff} tool=${change.tool} summary=${change.summary} />`}
-      ${loaded.data && !diff && html`<p class="muted">This change has no text to compare.</p>`}
-      <${Warnings} lines=${warnings} />
+      ${rows && html`<${Diff} rows=${rows} />`}
+      ${loaded.data && !rows && html`<p class="muted">This change has no text to compare.</p>`}
     </div>
   `;
 }

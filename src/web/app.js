@@ -9,19 +9,21 @@ import { Chat } from "./chat/view.js";
 import { Unread } from "./inbox/unread.js";
 import { Inbox } from "./inbox/view.js";
 import { needsSignIn, ownWrites } from "./lib/api.js";
+import { keepFocus } from "./lib/focus.js";
 import { html } from "./lib/html.js";
 import { focusOn, useShortcuts } from "./lib/input.js";
-import { isOffline, loadMarks, marks, recoveries, stayLive } from "./lib/live.js";
+import { loadMarks, marks, recoveries, stayLive } from "./lib/live.js";
 import { useLoad } from "./lib/load.js";
 import { loadPeople } from "./lib/people.js";
 import { go, route } from "./lib/route.js";
-import { loadSession, session } from "./lib/session.js";
+import { departure, loadSession, session } from "./lib/session.js";
 import { useStore } from "./lib/store.js";
 import { Settings } from "./me/view.js";
 import { Tasks } from "./tasks/view.js";
 import { Avatar, Failure, Progress } from "./ui/controls.js";
 import { Dialog, Questions } from "./ui/dialog.js";
 import { Icon } from "./ui/icons.js";
+import { Notices } from "./ui/notices.js";
 import { SignIn } from "./ui/sign-in.js";
 import { Toasts } from "./ui/toasts.js";
 import { Wiki } from "./wiki.js";
@@ -89,7 +91,7 @@ function Shell({ caller }) {
   const address = resolve(useStore(route));
   const { name, title, View } = VIEWS.find((view) => view.name === address.view) ?? VIEWS[0];
   const [showsHelp, setShowsHelp] = useState(false);
-  const [isSignedOut, isCutOff] = [useStore(needsSignIn), useStore(isOffline)];
+  const isSignedOut = useStore(needsSignIn);
   useEffect(() => void (document.title = `${title} · Almanac`), [title]);
   useShortcuts({
     ...Object.fromEntries(VIEWS.map((view) => [view.key, () => go(`#${view.name}`)])),
@@ -101,7 +103,7 @@ function Shell({ caller }) {
   return html`
     <${Masthead} caller=${caller} current=${name} onHelp=${() => setShowsHelp(true)} />
     <main tabindex="-1" key=${viewKey}>
-      ${isCutOff && html`<p class="offline" role="alert">Almanac cannot be reached, so this may be out of date.</p>`}
+      <${Notices} />
       <${Contained}><${View} ...${address} /><//>
     </main>
     <${Toasts} />
@@ -140,10 +142,12 @@ function App() {
   const [hasStarted, setHasStarted] = useState(false);
   const starting = useLoad(!hasStarted && !isSignedOut && "start", () => start().then(setHasStarted));
   useEffect(() => void (hasStarted && stayLive()), [hasStarted]);
-  useFreshSession(hasStarted);
-  if (hasStarted) return html`<${Shell} caller=${caller} />`;
+  const isInside = !useStore(departure) && hasStarted;
+  useFreshSession(isInside);
+  if (isInside) return html`<${Shell} caller=${caller} />`;
   if (!isSignedOut) return html`<main class="page"><${Progress} of=${starting} /></main>`;
   return html`<main><div class="card welcome">${BRAND}<h1>Sign in</h1><${SignIn} /></div></main>`;
 }
 
+keepFocus();
 render(html`<${App} />`, /** @type {HTMLElement} */ (document.getElementById("app")));

@@ -24,6 +24,9 @@ interface Me {
   docmost_linked?: boolean;
   docmost_expired?: boolean;
   public_url?: string;
+  first_visit?: boolean;
+  session?: string;
+  demo?: boolean;
   version: string;
 }
 
@@ -85,6 +88,8 @@ interface FullEvent extends CalendarEvent {
   organizer?: Attendee;
   attendees?: Attendee[];
   repeats?: string;
+  own_clock?: string;
+  alarm_minutes?: number[];
   tasks?: Task[];
   invitation?: boolean;
   warnings?: string[];
@@ -108,6 +113,40 @@ interface Task {
   assignee?: string;
   created_by?: string;
   private?: boolean;
+  todo_id?: string;
+  page_id?: string;
+  parent_id?: number;
+  version?: string;
+  comment_count?: number;
+  comments?: TaskComment[];
+  subtasks?: Task[];
+  blocks?: { start: string; when: string }[];
+  warnings?: string[];
+}
+
+interface TaskComment {
+  author: string;
+  at: string;
+  text: string;
+}
+
+interface Todo {
+  todo_id: string;
+  text: string;
+  title: string;
+  url: string;
+  section?: string;
+  task_id?: number;
+}
+
+interface ImportReport {
+  summary: string;
+  format: string;
+  columns?: { heading: string; field: string }[];
+  added: number;
+  tasks: { title: string; when?: string; area?: string; assignee?: string }[];
+  problems?: string[];
+  warnings?: string[];
 }
 
 interface Change {
@@ -122,9 +161,26 @@ interface Change {
   undone_by?: number;
 }
 
+interface Written {
+  change_id?: number;
+  clashes?: unknown[];
+  conflicts?: Conflict[];
+  invitations?: string;
+  warnings?: string[];
+}
+
+interface Row {
+  kind: "added" | "removed" | "same" | "gap" | "cut";
+  field?: string;
+  parameters?: Record<string, string>;
+  text: string;
+}
+
 interface Preview {
   summary: string;
+  target?: string;
   diff?: string;
+  rows?: Row[];
   conflicts?: Conflict[];
   warnings?: string[];
 }
@@ -134,7 +190,7 @@ interface Step {
   tool: string;
   arguments?: Record<string, unknown>;
   error?: string;
-  isRunning?: boolean;
+  unfinished?: boolean;
 }
 
 interface Approval {

@@ -26,7 +26,8 @@ import { Diff } from "./ui/diff.js";
  * @property {Passage[]} [passages]
  * @property {string[]} [sections]
  * @property {boolean} [created]
- * @property {string} [diff]
+ * @property {string} [renamed_from]
+ * @property {Row[]} [rows]
  */
 
 const WORD = /([\p{L}\p{N}]+)/u;
@@ -69,18 +70,27 @@ function Results({ query }) {
     <${Progress} of=${found} />
     <${Warnings} lines=${found.data?.warnings} />
     ${results.length > 0 && html`<ul class="card">${results.map(result)}</ul>`}
-    ${found.isCurrent && found.data && results.length === 0 && html`<${Empty} icon="search" title="No page matches">Try other words.<//>`}
+    ${found.data && results.length === 0 && html`<${Empty} icon="search" title="No page matches">Try other words.<//>`}
   `;
 }
 
 /** @param {{id: string}} props */
 function Versions({ id }) {
-  const versions = useGet("page-changes", { page_id: id }, ["changes"]);
+  const versions = useList(`pages/${id}/versions`, {}, { field: "changes", step: 1, topics: ["changes"] });
   const version = (/** @type {Page} */ page) => html`
-    <small>${byline(page)}</small>
-    ${page.diff ? html`<${Diff} diff=${page.diff} tool="docmost" summary="" />` : html`<p class="muted">There is no earlier text to compare.</p>`}
+    <small>${byline(page)}${page.created && " · the first version that was kept"}</small>
+    ${page.renamed_from && html`<p>Renamed from “${page.renamed_from}” to “${page.title}”</p>`}
+    ${page.rows && html`<${Diff} rows=${page.rows} />`}
+    ${!page.rows && !page.renamed_from && html`<p class="muted">No change to its text is on record.</p>`}
   `;
-  return html`<div class="disclosed"><${Progress} of=${versions} />${versions.data?.changes?.map(version)}</div>`;
+  return html`
+    <div class="disclosed">
+      <${Progress} of=${versions} />
+      <${Warnings} lines=${versions.data?.warnings} />
+      ${versions.data?.items.map(version)}
+      ${versions.data?.cursor && html`<button class="quiet" onClick=${versions.showMore}>Show older versions</button>`}
+    </div>
+  `;
 }
 
 /** @param {{page: Page}} props */
@@ -92,6 +102,7 @@ function ChangedPage({ page }) {
       <div>
         <${OutLink} class="title" href=${page.url}>${page.title}<//> ${page.created && html`<span class="pill good">New</span>`}
         <small>${byline(page)}${sections && !page.created && ` · in ${sections}`}</small>
+        ${page.renamed_from && html`<small>Renamed from “${page.renamed_from}”</small>`}
       </div>
       <button class="quiet" aria-expanded=${isOpen} aria-label=${`Changes to ${page.title}`} onClick=${() => setIsOpen(!isOpen)}>Changes</button>
       ${isOpen && html`<${Versions} id=${page.page_id} />`}
@@ -106,6 +117,7 @@ function ThisWeek() {
   return html`
     <h2>Changed this week</h2>
     <${Progress} of=${list} />
+    <${Warnings} lines=${list.data?.warnings} />
     ${pages.length > 0 && html`<ul class="card">${pages.map((page) => html`<${ChangedPage} key=${page.page_id} page=${page} />`)}</ul>`}
     ${list.data && pages.length === 0 && html`<p class="muted">No page has changed in the last seven days.</p>`}
     <${More} of=${list} />

@@ -68,7 +68,7 @@ for (const [name, transport] of Object.entries(TRANSPORTS)) {
     const { uid } = await call("create_event", { title: "Talk", start: "tomorrow 8am" });
     const [{ page_id }] = (await call("docmost_search", { query: "deploy" })).results;
     const given = { uid, page_id, name: "b", query: "review", duration_minutes: 30, title: "New", start: "friday", id: 5, ids: [4], tasks: [{ title: "One" }] };
-    const changes = { update_event: { location: "Hall" }, update_tasks: { priority: "urgent" } };
+    const changes = { create_task: { title: "New" }, update_event: { location: "Hall" }, update_tasks: { priority: "urgent" } };
     // The sample wiki has no files.
     for (const tool of (await client.listTools()).tools.filter(({ name }) => name !== "docmost_get_attachment")) {
       const required = Object.fromEntries((tool.inputSchema.required ?? []).map((field) => [field, given[field]]));

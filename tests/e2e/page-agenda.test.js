@@ -2,9 +2,7 @@
 
 import assert from "node:assert/strict";
 
-import { HOSTILE, almanac, becomes, isInSight, onScreens, scrollsSideways } from "./page.js";
-
-const chip = (page, name) => page.locator("main").getByRole("button", { name }).first();
+import { HOSTILE, almanac, becomes, chip, isInSight, onScreens, scrollsSideways } from "./page.js";
 
 async function stored(api, ...fields) {
   const { events = [] } = await api("GET", "events?from=2027-03-01&to=2027-04-05");
@@ -36,7 +34,7 @@ onScreens("a week takes one request, and leads to its days and its month", async
   await see("Wed 17 Mar 2027");
   await follow("Month");
   await chip(page, /Stand-up.*Wed 17 Mar/).click();
-  await see("Every day");
+  await see(/Every week/);
 });
 
 onScreens("an event is created, edited across a clock change, deleted and brought back", async (t, { open }) => {
@@ -181,19 +179,22 @@ onScreens("seven all-day events, one at 23:50 and five that overlap can all be r
   }
 });
 
-onScreens("each day shows its own part of a long event, and a clock change shows the zones", async (t, { open }) => {
+onScreens("a long event is one bar, or a part in each listed day, and a clock change shows the zones", async (t, { open, isPhone }) => {
   const team = [
     "UID:long|SUMMARY:Offsite|DTSTART:20271026T140000|DTEND:20271028T110000",
     "UID:change|SUMMARY:Night job|DTSTART:20271031T003000Z|DTEND:20271031T011500Z",
   ];
-  const { page } = await open(`${(await almanac(t, { feeds: { team } })).url}/#agenda/week/2027-10-27`);
+  const { page, follow } = await open(`${(await almanac(t, { feeds: { team } })).url}/#agenda/week/2027-10-27`);
   const labels = () => page.locator(".event").evaluateAll((all) => all.map((it) => it.ariaLabel).sort());
-  await becomes(labels, [
-    "Night job, 02:30 CEST–02:15 CET, Sun 31 Oct",
-    "Offsite, all day, Wed 27 Oct",
-    "Offsite, from 14:00, Tue 26 Oct",
-    "Offsite, until 11:00, Thu 28 Oct",
-  ]);
+  const parts = ["Offsite, all day, Wed 27 Oct", "Offsite, from 14:00, Tue 26 Oct", "Offsite, until 11:00, Thu 28 Oct"];
+  const bar = ["Offsite, Tue 26 Oct, 14:00 – Thu 28 Oct, 11:00"];
+  await becomes(labels, ["Night job, 02:30 CEST–02:15 CET, Sun 31 Oct", ...(isPhone ? parts : bar)]);
+  if (isPhone) return;
+  for (const range of ["Week", "Month"]) {
+    await follow(range);
+    const [drawn, day] = [await chip(page, /Offsite/).boundingBox(), await page.getByRole("group", { name: "Tue 26 Oct" }).boundingBox()];
+    assert.ok(Math.abs(drawn.x - day.x) < 8 && Math.round(drawn.width / day.width) === 3, range);
+  }
 });
 
 onScreens("a week with 300 events shows them all", async (t, { open }) => {

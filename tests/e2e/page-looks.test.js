@@ -47,6 +47,11 @@ onScreens("the views over the sample data", async (t, { open }) => {
     await see(text);
     await inspect(name);
   }
+  await visit("#wiki");
+  await press("Changes to Roadmap planning (sample)");
+  await see("Halve the time");
+  await inspect("versions");
+  await visit("#chat");
   for (const [message, outcome] of [["What is due?", "Looked at"], ["Drop the offsite task", "Allow this?"]]) {
     await field("Message").fill(message);
     await press("Send");
@@ -73,9 +78,17 @@ onScreens("the views of a person in a team", async (t, { open }) => {
   await press("Sign in");
   await see("Maybe");
   await inspect("invitations");
+  for (const [step, choice] of ["Keep Europe/Berlin", "Later", "Later"].entries()) {
+    await see(`Step ${step + 1} of 3`);
+    if (step > 0) await inspect(`first-visit-${step}`);
+    await press(choice);
+  }
   await press("New event");
   await inspect("new-event");
-  await press("Cancel");
+  await field("Title").press("a");
+  await press("Close");
+  await inspect("discard");
+  await press("Discard");
   for (const [name, address, text] of [
     ["find-time", `#agenda?find=60&with=${bo.email}`, "for Bo Chen"],
     ["inbox", "#inbox", "invited you"],
@@ -100,5 +113,7 @@ onScreens("the views of a person in a team", async (t, { open }) => {
   await inspect("new-task");
   await user.page.goto(`${server.url}/sign-in`);
   await inspect("door");
+  await user.page.goto(bo.link);
+  await inspect("swap");
   assert.deepEqual(faults, []);
 });

@@ -216,8 +216,11 @@ onScreens("midnight moves an open tab on to the next day", async (t, { open }) =
   await page.clock.install();
   await page.reload();
   await see("Wed 10 Mar 2027");
-  await page.clock.fastForward("31:00");
-  await see("Thu 11 Mar 2027");
+  // The server's first word may come after the jump, and sets the page's clock back.
+  await becomes(async () => {
+    await page.clock.fastForward("31:00");
+    return page.locator("h1").textContent();
+  }, "Thu 11 Mar 2027");
   await see("Early bird");
 });
 

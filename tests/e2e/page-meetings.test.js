@@ -42,7 +42,7 @@ onScreens("a guest answers, and the organizer's open page shows it", async (t, {
   await organizer.see("not going");
 });
 
-onScreens("every waiting invitation can be reached", async (t, { open }) => {
+onScreens("every waiting invitation can be reached", async (t, { open, isPhone }) => {
   const server = await almanac(t);
   const [ada, bo] = [server.person("Ada Byron"), server.person("Bo Chen")];
   const invite = (title, start, repeat) => ada.api("POST", "events", { title, start, repeat, attendees: [bo.email] });
@@ -50,7 +50,7 @@ onScreens("every waiting invitation can be reached", async (t, { open }) => {
   const { uid } = await invite("Review", "2027-04-08 10:00", "daily 4 times");
   await bo.api("PATCH", `events/${uid}`, { occurrence: "2027-04-09", response: "declined" });
   const { see, press } = await open(bo.link);
-  await press("Show 1 more invitation");
+  await press(isPhone ? "Show 3 more invitations" : "Show 1 more invitation");
   await see("2 later dates to answer after it");
 });
 

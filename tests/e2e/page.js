@@ -123,3 +123,21 @@ export function isInSight(locator) {
 export function scrollsSideways(page) {
   return page.evaluate(() => [document.documentElement, document.querySelector("main")].some((it) => it.scrollWidth > it.clientWidth));
 }
+
+export const chip = (page, name) => page.locator("main").getByRole("button", { name }).first();
+
+/**
+ * Holds back the requests whose address matches. `fail` ends those that wait as a broken connection would, and `release`
+ * lets them and all later ones through.
+ */
+export async function holdBack(page, address) {
+  let [waiting, isReleased] = [[], false];
+  await page.route(address, (route) => (isReleased ? route.continue() : waiting.push(route)));
+  const fail = async () => {
+    await eventually(() => assert.ok(waiting.length > 0, "no request waits"));
+    const routes = waiting;
+    waiting = [];
+    await Promise.all(routes.map((route) => route.abort()));
+  };
+  return { fail, release: () => ((isReleased = true), Promise.all(waiting.map((route) => route.continue()))) };
+}

@@ -6,16 +6,16 @@ import { get } from "../lib/api.js";
 import { clockOf, dayLabel, spanLabel } from "../lib/dates.js";
 import { classes, html } from "../lib/html.js";
 import { focusOn } from "../lib/input.js";
-import { here, setQuery } from "../lib/route.js";
+import { here } from "../lib/route.js";
 import { can } from "../lib/session.js";
 import { useStore } from "../lib/store.js";
 import { count } from "../lib/words.js";
-import { TINTS } from "../ui/controls.js";
 import { Icon } from "../ui/icons.js";
 import { notifyFailure } from "../ui/toasts.js";
 import { awaitedFocus, cancelMoveByKey, dragEvent, ghost, moveByKey } from "./gestures.js";
 import { partsByDay } from "./layout.js";
-import { deleteEvent, occurrenceOf, pathOf } from "./writes.js";
+import { feedTint } from "./tints.js";
+import { deleteEvent, occurrenceOf, openEvent, pathOf } from "./writes.js";
 
 /**
  * What every layout is given.
@@ -25,13 +25,10 @@ import { deleteEvent, occurrenceOf, pathOf } from "./writes.js";
  * @property {Map<string, Task[]>} due
  * @property {number} overdue How many tasks were due before today.
  * @property {Feed[]} feeds
+ * @property {string} unknown Why the events are not known, in words. It is empty once they are.
+ * @property {boolean} isSettled Whether the events and the tasks have come, or failed to.
  * @property {((span: {start: string, end?: string}) => void) | undefined} create Absent for a caller who may not.
  */
-
-/** @param {Feed[]} feeds @param {string} name */
-export function feedTint(feeds, name) {
-  return `tint-${Math.max(0, feeds.findIndex((feed) => feed.name === name)) % TINTS}`;
-}
 
 /** @param {Feed[]} feeds @param {CalendarEvent} event */
 export function isWritable(feeds, event) {
@@ -48,7 +45,7 @@ async function deleteByKey(event) {
  * @param {object} props
  * @param {import("./layout.js").Part} props.part
  * @param {Feed[]} props.feeds
- * @param {"block" | "bar" | "line" | "entry"} props.shape
+ * @param {"block" | "bar" | "span" | "line" | "entry"} props.shape
  * @param {boolean} [props.inMonth]
  * @param {object} [props.style]
  */
@@ -77,30 +74,42 @@ export function EventChip({ part, feeds, shape, inMonth, style }) {
   };
   const handlers = isMovable ? { onKeyDown, onPointerDown, onBlur: cancelMoveByKey } : {};
   // It begins with what is shown, so that somebody who speaks to their computer can name it.
-  const label = [event.title, part.times, event.location, dayLabel(part.day), part.clashes && "clashes"].filter(Boolean);
+  const times = shape === "span" ? spanLabel(event) : part.times;
+  const label = [event.title, times, event.location, shape !== "span" && dayLabel(part.day), part.clashes && "clashes"].filter(Boolean);
+  const showsTimes = !event.all_day || ["line", "entry"].includes(shape);
   const look = classes(`event ${shape} ${feedTint(feeds, event.feed)}`, {
     short: part.to - part.from < 45,
     declined: event.response === "declined",
     unanswered: event.response === "needs-action",
     movable: isMovable,
   });
-  const open = () => setQuery({ event: event.uid, feed: event.feed, start: occurrenceOf(event) });
   return html`
     <button ref=${element} class=${look} style=${style} title=${label.join(", ")} aria-label=${label.join(", ")}
-      onClick=${open} ...${handlers}>
+      onClick=${() => openEvent(event)} ...${handlers}>
       <span class="title">${part.clashes && html`<${Icon} name="warning" />`}${event.title} </span>
-      ${shape !== "bar" && html`<span class="times">${shape === "line" ? part.times.split("–")[0] : part.times} </span>`}
+      ${showsTimes && html`<span class="times">${shape === "line" ? times.split("–")[0] : times} </span>`}
       ${event.location && ["block", "entry"].includes(shape) && html`<span class="place">${event.location}</span>`}
       ${isMovable && shape === "block" && part.endsHere && html`<span class="handle" />`}
     </button>
   `;
 }
 
+/**
+ * The bars that run over several days of a row.
+ * @param {{spans: import("./layout.js").Span[], feeds: Feed[], firstColumn: number, inMonth?: boolean}} props
+ */
+export function SpanChips({ spans, feeds, firstColumn, inMonth }) {
+  return spans.map(({ part, column, length, lane }) => html`
+    <${EventChip} key=${part.key} part=${part} feeds=${feeds} shape="span" inMonth=${inMonth}
+      style=${{ "--lane": lane, gridColumn: `${firstColumn + column} / span ${length}` }} />
+  `);
+}
+
 /** Where the event in hand would lie on this day. @param {{day: string, isTimed?: boolean, inMonth?: boolean}} props */
 export function GhostChip({ day, isTimed, inMonth }) {
   const moving = useStore(ghost);
   const part = moving && partsByDay([moving.event], [day]).get(day)?.[0];
-  if (!part || (!inMonth && part.fillsDay === Boolean(isTimed))) return null;
+  if (!part || (!inMonth && part.isBar === Boolean(isTimed))) return null;
   return html`
     <div class=${`event ghost ${isTimed ? "block" : "bar"}`} style=${{ "--from": part.from, "--to": part.to }}>
       <span class="title">${part.event.title}</span>
@@ -122,7 +131,7 @@ const MOST_TASKS_IN_A_DAY = 3;
 export function DueChips({ tasks = [], overdue }) {
   const chip = (/** @type {Task} */ task) => html`
     <a key=${task.id} class="due" href=${here({ task: task.id })} title=${task.title}>
-      <${Icon} name="tasks" label="Task" /><span>${clockOf(task.due ?? "")} ${task.title}</span>
+      <${Icon} name="todo" label="Task" /><span>${clockOf(task.due ?? "")} ${task.title}</span>
     </a>
   `;
   const hidden = tasks.length - MOST_TASKS_IN_A_DAY;

@@ -2,10 +2,10 @@
 //
 // Either way a ghost shows where the event would go, and nothing is written before the drop or Enter.
 
-import { DAY_MINUTES, addMinutes, daysBetween, minutesBetween } from "../lib/dates.js";
+import { DAY_MINUTES, addMinutes, asArgument, daysBetween, minutesBetween } from "../lib/dates.js";
 import { Store } from "../lib/store.js";
 import { notifyFailure } from "../ui/toasts.js";
-import { keyOf, shifted } from "./layout.js";
+import { keyOf, moved, stretched } from "./layout.js";
 import { updateEvent } from "./writes.js";
 
 const STEP_MINUTES = 15;
@@ -13,7 +13,7 @@ const STEP_MINUTES = 15;
 /** A pointer that has moved less than this is clicking. */
 const DRAG_PIXELS = 5;
 
-/** @typedef {{event: CalendarEvent, original?: CalendarEvent, byKeyboard?: boolean, isSaving?: boolean}} Ghost */
+/** @typedef {{event: CalendarEvent, original?: CalendarEvent, byKeyboard?: boolean, minutes?: number, isSaving?: boolean}} Ghost */
 
 export const ghost = new Store(/** @type {Ghost | null} */ (null));
 
@@ -68,17 +68,17 @@ function drag(down, ghostFor, drop) {
 /** @param {number} minutes */
 const snapped = (minutes) => Math.round(minutes / STEP_MINUTES) * STEP_MINUTES;
 
-/** @param {Ghost} moved */
-async function save(moved) {
-  const { event, original = event } = moved;
-  const [startMoved, endMoved] = [minutesBetween(original.start, event.start), minutesBetween(original.end, event.end)];
-  if (startMoved === 0 && endMoved === 0) return ghost.set(null);
-  ghost.set({ ...moved, isSaving: true });
+/** @param {Ghost} dropped */
+async function save(dropped) {
+  const { event, original = event } = dropped;
+  if (event.start === original.start && event.end === original.end) return ghost.set(null);
+  ghost.set({ ...dropped, isSaving: true });
   try {
-    // A new start alone keeps the length, across a clock change too.
-    const [fields, verb] = startMoved === 0 ? [{ end: event.end }, "Saved"] : [{ start: event.start }, "Moved"];
+    // The end is sent with the start, so that what is saved is what the ghost showed. Whole days keep their number anyway.
+    const [start, end] = [asArgument(event.start), event.all_day ? undefined : asArgument(event.end)];
+    const [fields, verb] = event.start === original.start ? [{ end }, "Saved"] : [{ start, end }, "Moved"];
     const saved = await updateEvent(original, fields, verb);
-    if (moved.byKeyboard) awaitedFocus.set(keyOf(saved));
+    if (dropped.byKeyboard) awaitedFocus.set(keyOf(saved));
   } catch (error) {
     notifyFailure(error);
   }
@@ -91,9 +91,9 @@ export function dragEvent(down, original, stretches) {
   const ghostFor = (from, to) => {
     const alongClock = from.minute === undefined || to.minute === undefined ? 0 : snapped(to.minute - from.minute);
     const minutes = daysBetween(from.day, to.day) * DAY_MINUTES + (original.all_day ? 0 : alongClock);
-    if (!stretches) return { original, event: shifted(original, minutes, minutes) };
+    if (!stretches) return { original, event: moved(original, minutes) };
     const shortest = STEP_MINUTES - minutesBetween(original.start, original.end);
-    return { original, event: shifted(original, 0, Math.max(minutes, shortest)) };
+    return { original, event: stretched(original, Math.max(minutes, shortest)) };
   };
   drag(down, ghostFor, save);
 }
@@ -126,7 +126,9 @@ export function moveByKey(press, original, hasClock) {
   const down = hasClock ? (original.all_day ? 0 : STEP_MINUTES) : 7 * DAY_MINUTES;
   const minutes = { ArrowUp: -down, ArrowDown: down, ArrowLeft: -DAY_MINUTES, ArrowRight: DAY_MINUTES }[press.key];
   if (minutes && press.shiftKey) {
-    ghost.set({ original, event: shifted(ghost.value?.event ?? original, minutes, minutes), byKeyboard: true });
+    // It counts from the original, so that passing over a skipped hour does not shift every later step.
+    const total = (ghost.value?.minutes ?? 0) + minutes;
+    ghost.set({ original, event: moved(original, total), minutes: total, byKeyboard: true });
   } else if (ghost.value?.byKeyboard && press.key === "Enter") {
     save(ghost.value);
   } else if (ghost.value?.byKeyboard && press.key === "Escape") {

@@ -3,33 +3,50 @@
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 
 import { now, today } from "../lib/clock.js";
-import { dayLabel, dayNumber, minuteOf, weekdayName } from "../lib/dates.js";
+import { DAY_MINUTES, dayLabel, dayNumber, dayOf, minuteOf, weekdayName } from "../lib/dates.js";
 import { classes, html } from "../lib/html.js";
 import { useStore } from "../lib/store.js";
-import { DueChips, EventChip, GhostChip } from "./chips.js";
+import { DueChips, EventChip, GhostChip, SpanChips } from "./chips.js";
+import { Cues } from "./cues.js";
 import { clickedTime, drawEvent } from "./gestures.js";
-import { inLanes } from "./layout.js";
+import { inLanes, inSpans } from "./layout.js";
 
 /** A day grows wider with its lanes, so that no title is squeezed to nothing. A crowded week scrolls sideways. */
 const LANE_REM = 5.25;
 const LEAST_DAY_REM = 6.5;
 
-const FIRST_HOUR_IN_VIEW = 7.5;
+const USUAL_FIRST_MINUTE = 450;
+const LEAD_MINUTES = 30;
 const HOURS = Array.from({ length: 23 }, (_, index) => index + 1);
 
 function NowLine() {
   return html`<div class="now" style=${{ "--from": minuteOf(useStore(now)) }} />`;
 }
 
+/** The minute at the top of the view: before the first meeting of today, or else of all these days. @param {import("./layout.js").Part[]} timed */
+function firstMinuteOf(timed) {
+  const starting = timed.filter((part) => part.day === dayOf(part.event.start));
+  const todays = starting.filter((part) => part.day === today.value);
+  return Math.min(USUAL_FIRST_MINUTE, ...(todays.length > 0 ? todays : starting).map((part) => part.from - LEAD_MINUTES));
+}
+
+/** @param {HTMLElement} grid @param {number} minute */
+function openAt(grid, minute) {
+  const [clock, present] = [".hours", ".day.today"].map((selector) => grid.querySelector(selector)?.getBoundingClientRect());
+  const frame = grid.getBoundingClientRect();
+  const toMiddle = present ? present.x + present.width / 2 - (frame.x + frame.width / 2) : -grid.scrollLeft;
+  grid.scrollTo({ top: ((clock?.height ?? 0) * minute) / DAY_MINUTES, left: grid.scrollLeft + toMiddle });
+}
+
 /** @param {import("./chips.js").Board} board */
-export function Grid({ days, parts, due, overdue, feeds, create }) {
+export function Grid({ days, parts, due, overdue, feeds, create, unknown }) {
   const scroller = useRef(/** @type {HTMLElement | null} */ (null));
+  const timed = useMemo(() => days.map((day) => inLanes((parts.get(day) ?? []).filter((part) => !part.isBar))), [parts]);
+  const { spans, lanes, rest } = useMemo(() => inSpans(days, parts), [parts]);
   useLayoutEffect(() => {
-    const clock = scroller.current?.querySelector(".hours");
-    scroller.current?.scrollTo({ top: ((clock?.clientHeight ?? 0) * FIRST_HOUR_IN_VIEW) / 24 });
-  }, []);
-  const timed = useMemo(() => days.map((day) => inLanes((parts.get(day) ?? []).filter((part) => !part.fillsDay))), [parts]);
-  const widths = timed.map((placed) => Math.max(LEAST_DAY_REM, ...placed.map(({ lanes }) => lanes * LANE_REM)));
+    if (scroller.current) openAt(scroller.current, firstMinuteOf(timed.flat().map(({ part }) => part)));
+  }, [days, unknown]);
+  const widths = timed.map((placed) => Math.max(LEAST_DAY_REM, ...placed.map((place) => place.lanes * LANE_REM)));
   const columns = {
     "--columns": widths.map((width) => `minmax(${width}rem, 1fr)`).join(" "),
     "--least": `${widths.reduce((sum, width) => sum + width)}rem`,
@@ -42,10 +59,10 @@ export function Grid({ days, parts, due, overdue, feeds, create }) {
       ${weekdayName(day).slice(0, 3)} <b>${dayNumber(day)}</b>
     </a>
   `;
-  const allDay = (/** @type {string} */ day) => html`
-    <div key=${day} class="all-day" data-day=${day}
+  const allDay = (/** @type {string} */ day, /** @type {number} */ index) => html`
+    <div key=${day} class="all-day" data-day=${day} style=${{ gridColumn: index + 2, "--lanes": lanes[index] }}
       onClick=${(/** @type {Event} */ click) => isBackground(click) && create?.({ start: day })}>
-      ${parts.get(day)?.filter((part) => part.fillsDay).map((part) => html`
+      ${rest[index].filter((part) => part.isBar).map((part) => html`
         <${EventChip} key=${part.key} part=${part} feeds=${feeds} shape="bar" />
       `)}
       <${GhostChip} day=${day} />
@@ -60,9 +77,9 @@ export function Grid({ days, parts, due, overdue, feeds, create }) {
     <div key=${day} class=${classes("day", { today: day === today.value })} data-day=${day} data-timed
       role="group" aria-label=${dayLabel(day)} onClick=${createAtClick}
       onPointerDown=${(/** @type {PointerEvent} */ down) => create && isBackground(down) && drawEvent(down, create)}>
-      ${timed[index].map(({ part, bottom, lane, lanes }) => html`
+      ${timed[index].map(({ part, bottom, ...place }) => html`
         <${EventChip} key=${part.key} part=${part} feeds=${feeds} shape="block"
-          style=${{ "--from": part.from, "--to": bottom, "--lane": lane, "--lanes": lanes }} />
+          style=${{ "--from": part.from, "--to": bottom, "--lane": place.lane, "--lanes": place.lanes }} />
       `)}
       <${GhostChip} day=${day} isTimed />
       ${day === today.value && html`<${NowLine} />`}
@@ -71,15 +88,22 @@ export function Grid({ days, parts, due, overdue, feeds, create }) {
   const hour = (/** @type {number} */ number) =>
     html`<span style=${{ "--from": number * 60 }}>${String(number).padStart(2, "0")}:00</span>`;
   return html`
-    <div class="card grid" ref=${scroller} style=${columns} tabindex="0" role="group" aria-label="Calendar">
-      <div class="grid-head">
-        <div class="grid-row"><div class="corner" />${days.map(heading)}</div>
-        <div class="grid-row all-days"><div class="corner" />${days.map(allDay)}</div>
+    <div class="grid-frame">
+      <div class="card grid" ref=${scroller} style=${columns} tabindex="0" role="group" aria-label="Calendar">
+        <div class="grid-head">
+          <div class="grid-row"><div class="corner" />${days.map(heading)}</div>
+          <div class="grid-row all-days">
+            <div class="corner" />
+            <${SpanChips} spans=${spans} feeds=${feeds} firstColumn=${2} />
+            ${days.map(allDay)}
+          </div>
+        </div>
+        <div class="grid-row grid-body">
+          <div class="corner"><div class="hours" aria-hidden="true">${HOURS.map(hour)}</div></div>
+          ${days.map(column)}
+        </div>
       </div>
-      <div class="grid-row grid-body">
-        <div class="corner"><div class="hours" aria-hidden="true">${HOURS.map(hour)}</div></div>
-        ${days.map(column)}
-      </div>
+      <${Cues} grid=${scroller} content=${[parts, due]} />
     </div>
   `;
 }

@@ -5,13 +5,13 @@ import { useState } from "preact/hooks";
 import { write } from "../lib/api.js";
 import { spanLabel } from "../lib/dates.js";
 import { html } from "../lib/html.js";
+import { isPhone } from "../lib/input.js";
 import { useGet } from "../lib/load.js";
 import { nameOf } from "../lib/people.js";
-import { setQuery } from "../lib/route.js";
 import { can } from "../lib/session.js";
-import { count } from "../lib/words.js";
-import { Action, Check, Copyable } from "../ui/controls.js";
-import { occurrenceOf, pathOf, updateEvent } from "./writes.js";
+import { count, plain } from "../lib/words.js";
+import { Action, Check, Copyable, Failure } from "../ui/controls.js";
+import { openEvent, pathOf, updateEvent } from "./writes.js";
 
 /** @type {Record<string, string>} */
 const ANSWERS = { accepted: "Yes", tentative: "Maybe", declined: "No" };
@@ -34,7 +34,7 @@ export function GuestList({ event: { organizer, attendees = [] } }) {
     return html`
       <li>
         ${person.name ?? nameOf(person.email ?? "")} <span class="muted">${facts.filter(Boolean).join(" · ")}</span>
-        ${person.not_told && html`<small class="late">${person.reached ? "No mail yet" : "Not told"}: ${person.not_told}</small>`}
+        ${person.not_told && html`<small class="late">${person.reached ? "No mail yet" : "Not told"}: ${plain(person.not_told)}</small>`}
       </li>
     `;
   };
@@ -88,16 +88,16 @@ export function WaitingInvitations({ feeds }) {
     const [event, ...later] = dates.filter(waits);
     const isForAll = dates.length > 1 && dates.every(waits);
     const more = isForAll ? ", and its later dates" : later.length > 0 && `; ${count(later.length, "later date")} to answer after it`;
-    const open = () => setQuery({ event: event.uid, feed: event.feed, start: occurrenceOf(event) });
     return html`
       <li key=${event.uid} class="row" aria-label=${`Invitation to ${event.title}`}>
-        <div><button class="link" onClick=${open}>${event.title}</button><small>${spanLabel(event)}${more}</small></div>
+        <div><button class="link" onClick=${() => openEvent(event)}>${event.title}</button><small>${spanLabel(event)}${more}</small></div>
         <${Answers} event=${event} scope=${isForAll ? "all" : "this"} />
       </li>
     `;
   };
-  const shown = showsAll ? meetings : meetings.slice(0, MOST_WAITING);
+  const shown = showsAll ? meetings : meetings.slice(0, isPhone.value ? 1 : MOST_WAITING);
   const others = meetings.length - shown.length;
+  if (!loaded.data && loaded.error) return html`<${Failure} error="Your invitations could not be loaded." retry=${loaded.retry} />`;
   return meetings.length > 0 && html`
     <ul class="card waiting" aria-label="Invitations">
       ${shown.map(row)}

@@ -8,13 +8,12 @@ import { classes, html } from "../lib/html.js";
 import { DueChips, EventChip } from "./chips.js";
 
 /** @param {import("./chips.js").Board} board */
-export function DayList({ days, parts, due, overdue, feeds }) {
+export function DayList({ days, parts, due, overdue, feeds, unknown, isSettled }) {
   const scroller = useRef(/** @type {HTMLElement | null} */ (null));
-  const hasEvents = days.some((day) => parts.get(day)?.length);
   useLayoutEffect(() => {
     const present = /** @type {HTMLElement | null | undefined} */ (scroller.current?.querySelector("section.today"));
     scroller.current?.scrollTo({ top: present?.offsetTop ?? 0 });
-  }, [days[0], hasEvents]);
+  }, [days[0], unknown, isSettled]);
 
   const section = (/** @type {string} */ day) => {
     const isToday = day === today.value;
@@ -27,7 +26,7 @@ export function DayList({ days, parts, due, overdue, feeds }) {
         </a>
         <div>
           ${entries.map((part) => html`<${EventChip} key=${part.key} part=${part} feeds=${feeds} shape="entry" />`)}
-          ${entries.length === 0 && html`<p class="muted">No events</p>`}
+          ${entries.length === 0 && html`<p class="muted">${unknown || "No events"}</p>`}
           <${DueChips} tasks=${due.get(day)} overdue=${isToday ? overdue : 0} />
         </div>
       </section>

@@ -2,28 +2,32 @@
 
 import { useMemo } from "preact/hooks";
 
+import { FirstVisit } from "../first-visit.js";
 import { now, today } from "../lib/clock.js";
 import { addDays, addMinutes, addMonths, dayNumber, dayOf, daysBetween, daysFrom } from "../lib/dates.js";
 import { isDay, minuteOf, mondayOf, monthName, weekdayName } from "../lib/dates.js";
 import { html } from "../lib/html.js";
 import { isPhone, useShortcuts } from "../lib/input.js";
 import { useGet, useList } from "../lib/load.js";
-import { go, setQuery, withQuery } from "../lib/route.js";
+import { closeOver, go, openOver, setQuery, withQuery } from "../lib/route.js";
 import { can, me } from "../lib/session.js";
 import { useDraft, useStore } from "../lib/store.js";
 import { capital } from "../lib/words.js";
+import { zoneInWords } from "../lib/zones.js";
 import { TaskEditor } from "../tasks/editor.js";
 import { Failure, Tabs, Warnings } from "../ui/controls.js";
 import { Icon } from "../ui/icons.js";
-import { MoveStatus, feedTint } from "./chips.js";
+import { MoveStatus } from "./chips.js";
 import { EventDetails } from "./details.js";
-import { EventEditor, draftOf, newDraft } from "./editor.js";
+import { draftOf, newDraft } from "./draft.js";
+import { EventEditor } from "./editor.js";
 import { FindTime } from "./find-time.js";
 import { Grid } from "./grid.js";
 import { WaitingInvitations } from "./guests.js";
 import { partsByDay } from "./layout.js";
 import { DayList } from "./list.js";
 import { Month } from "./month.js";
+import { feedTint } from "./tints.js";
 
 const RANGES = ["day", "week", "month"];
 const MOST_SHOWN = 5000;
@@ -64,20 +68,26 @@ function useDays(days, hidden) {
   );
   /** @type {Task[]} */
   const open = tasks.data?.items ?? [];
-  const due = Map.groupBy(open, (task) => dayOf(task.due ?? ""));
+  const due = useMemo(() => Map.groupBy(open, (task) => dayOf(task.due ?? "")), [tasks.data]);
   const overdue = open.filter((task) => dayOf(task.due ?? "") < today.value).length;
   const cut = events.data?.cursor || tasks.data?.cursor ? ["there is too much in these days to show it all"] : [];
   const failed = [events, tasks].find((loaded) => loaded.error);
-  return { parts, due, overdue, failed, warnings: [...(events.data?.warnings ?? []), ...cut] };
+  let unknown = "";
+  if (can("list_events") && !events.data) unknown = events.error ? "Not loaded" : "Loading…";
+  const isSettled = [events, tasks].every((loaded) => loaded.data || loaded.error);
+  const retry = () => [events, tasks].forEach((loaded) => loaded.retry());
+  return { parts, due, overdue, unknown, isSettled, failed: { error: failed?.error, retry }, warnings: [...(events.data?.warnings ?? []), ...cut] };
 }
 
 /** @param {{warnings: string[]}} props */
 function Caveats({ warnings }) {
   // Having no calendar yet is no fault, so it gets an invitation and not the server's warning.
-  const hasNone = !can("list_events") || warnings.some((line) => line.startsWith("you have no calendar"));
-  if (!hasNone) return html`<${Warnings} lines=${warnings} />`;
-  if (me().email) return html`<p class="hint">You have no calendar here yet. <a href="#me/calendars">Add yours</a></p>`;
-  return html`<p class="hint">No calendar is set up. Set <code>CALENDAR_FEED_URL</code> to show one.</p>`;
+  const saysNoCalendar = (/** @type {string} */ line) => line.startsWith("you have no calendar");
+  const hasNone = !can("list_events") || warnings.some(saysNoCalendar);
+  const advice = me().email
+    ? html`<p class="hint">You have no calendar here yet. <a href="#me/calendars">Add yours</a></p>`
+    : html`<p class="hint">No calendar is set up. Set <code>CALENDAR_FEED_URL</code> to show one.</p>`;
+  return html`${hasNone && advice}<${Warnings} lines=${warnings.filter((line) => !saysNoCalendar(line))} />`;
 }
 
 /** @param {{feeds: Feed[], hidden: string[]}} props */
@@ -91,7 +101,7 @@ function Legend({ feeds, hidden }) {
       <i class=${`dot ${feedTint(feeds, name)}`} />${name}
     </button>
   `;
-  return html`<div class="legend" role="group" aria-label="Calendars shown">${feeds.map(entry)}<small>${me().timezone}</small></div>`;
+  return html`<div class="legend" role="group" aria-label="Calendars shown">${feeds.map(entry)}<small>${zoneInWords(me().timezone)}</small></div>`;
 }
 
 /** @param {import("../lib/route.js").Route} route */
@@ -103,17 +113,18 @@ export function Agenda({ parts: [askedRange, askedDay], query }) {
   const days = useMemo(() => daysIn(range, day), [range, day]);
   const hidden = query.hide?.split("\n") ?? [];
   const { failed, warnings, ...content } = useDays(days, hidden);
+  const listed = useGet(can("list_feeds") && "feeds", {}, ["feeds"]);
   /** @type {Feed[]} */
-  const feeds = useGet(can("list_feeds") && "feeds", {}, ["feeds"]).data?.feeds ?? [];
-  const draft = useDraft("event", /** @type {import("./editor.js").Draft | null} */ (null));
+  const feeds = listed.data?.feeds ?? [];
+  const draft = useDraft("event-form", /** @type {import("./draft.js").Draft | null} */ (null));
 
   const addressOf = (/** @type {string} */ shown, at = day) =>
     withQuery(`#agenda/${shown}${at === present ? "" : `/${at}`}`, { hide: query.hide });
   const step = (/** @type {number} */ steps) => go(addressOf(range, stepped(range, day, steps)));
   const create = can("create_event") ? (/** @type {{start: string}} */ outline) => draft.set(newDraft(outline)) : undefined;
   const createSoon = () => create?.({ start: addMinutes(day, day === present ? Math.ceil(minuteOf(now.value) / 30) * 30 : 540) });
-  const findTime = () => can("find_free_time") && setQuery({ find: 30, from: days[0] > present ? days[0] : undefined });
-  const closeEvent = () => setQuery({ event: undefined, feed: undefined, start: undefined });
+  const findTime = () => can("find_free_time") && openOver({ find: 30, from: days[0] > present ? days[0] : undefined });
+  const closeEvent = () => closeOver("event", "feed", "start");
   const edit = (/** @type {FullEvent} */ event) => {
     closeEvent();
     draft.set(draftOf(event));
@@ -142,7 +153,9 @@ export function Agenda({ parts: [askedRange, askedDay], query }) {
         ${can("find_free_time") && html`<button onClick=${findTime}><${Icon} name="search" /><span class="wordy">Find a time</span></button>`}
         ${create && html`<button class="primary" onClick=${createSoon}><${Icon} name="add" /><span class="wordy">New event</span></button>`}
       </div>
-      <${Failure} ...${failed} />
+      <${FirstVisit} />
+      <${Failure} error=${failed.error ?? listed.error} retry=${() => [failed, listed].forEach((it) => it.retry())} />
+      ${content.unknown && !failed.error && Layout !== DayList && html`<p class="loading floating">Loading…</p>`}
       <${Caveats} warnings=${warnings} />
       <${WaitingInvitations} feeds=${feeds} />
       <${Layout} days=${days} chosen=${day} feeds=${feeds} create=${create} ...${content} />

@@ -1,10 +1,8 @@
 // The agenda's writes, and what the user is told of each.
 
-import { write } from "../lib/api.js";
+import { Problem, get, write } from "../lib/api.js";
 import { spanLabel } from "../lib/dates.js";
-import { conflictLines } from "../lib/people.js";
-import { withQuery } from "../lib/route.js";
-import { count } from "../lib/words.js";
+import { openOver, withQuery } from "../lib/route.js";
 import { ask } from "../ui/dialog.js";
 import { notify } from "../ui/toasts.js";
 
@@ -20,11 +18,30 @@ export function occurrenceOf(event) {
   return event.occurrence_id ?? event.start;
 }
 
-/** @param {string} verb @param {FullEvent & {change_id?: number, clashes?: unknown[], conflicts?: Conflict[], invitations?: string}} saved */
+/**
+ * An event in full. One that does not repeat is found even if somebody has moved it away from `start`.
+ * @param {{uid: string, feed?: string, start?: string}} which
+ * @returns {Promise<FullEvent>}
+ */
+export async function readEvent({ uid, feed, start }) {
+  try {
+    return await get(pathOf({ uid }), { feed, start });
+  } catch (error) {
+    if (!start || !(error instanceof Problem) || error.code !== "not_found") throw error;
+    const event = await get(pathOf({ uid }), { feed });
+    if (event.repeats || event.occurrence_id || event.next_occurrences?.length > 1) throw error;
+    return event;
+  }
+}
+
+/** @param {CalendarEvent} event */
+export function openEvent(event) {
+  openOver({ event: event.uid, feed: event.feed, start: occurrenceOf(event) });
+}
+
+/** @param {string} verb @param {FullEvent & Written} saved */
 function report(verb, saved) {
-  const clashes = saved.clashes?.length ? [`It clashes with ${count(saved.clashes.length, "other event")}`] : [];
-  const warnings = [...clashes, ...conflictLines(saved.conflicts), ...(saved.invitations ? [saved.invitations] : []), ...(saved.warnings ?? [])];
-  notify(`${verb} “${saved.title}”, ${spanLabel(saved)}`, { change_id: saved.change_id, warnings });
+  notify(`${verb} “${saved.title}”, ${spanLabel(saved)}`, saved);
   return saved;
 }
 

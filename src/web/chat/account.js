@@ -7,7 +7,7 @@ import { Icon } from "../ui/icons.js";
 
 const MOST_IN_VIEW = 4;
 
-const ICONS = { page: "wiki", comment: "chat", attachment: "text", event: "agenda", task: "tasks" };
+const ICONS = { page: "wiki", comment: "chat", attachment: "text", event: "agenda", task: "text" };
 
 /** @param {{message: Message}} props */
 export function Changes({ message: { changes = [] } }) {

@@ -39,7 +39,7 @@ function advanced(reply, kind, data) {
     case "text":
       return { ...reply, text: (reply.text ?? "") + data.text };
     case "tool_call":
-      return { ...withRemark(reply, data.id), steps: [...steps, { ...data, isRunning: true }] };
+      return { ...withRemark(reply, data.id), steps: [...steps, { ...data, unfinished: true }] };
     case "tool_result":
       return { ...withRemark(reply, data.id), steps: [...steps.filter((step) => step.id !== data.id), data] };
     default:

@@ -79,7 +79,7 @@ function Conversation({ id, onStart }) {
 
   async function say(/** @type {string} */ message) {
     if (isRunning || !stored.data || !message.trim()) return;
-    draft.set("");
+    if (message === draft.value) draft.set("");
     setRefusal(null);
     follow();
     try {
@@ -94,6 +94,12 @@ function Conversation({ id, onStart }) {
     follow();
     return runTurn(id, messages, { approve, approval_id: approval.id }, () => focusOn("[role=log]"));
   };
+  const retry = () => {
+    const [question, reply] = messages.slice(-2);
+    // The same question again would ask for the same changes again.
+    const hasActed = reply.changes?.length || reply.steps?.some((step) => step.unfinished);
+    return say(hasActed ? "Go on from where you stopped, and repeat nothing that is done." : (question.text ?? ""));
+  };
   const submit = (/** @type {Event} */ event) => {
     event.preventDefault();
     say(draft.value);
@@ -102,8 +108,8 @@ function Conversation({ id, onStart }) {
     if (press.key === "Enter" && !press.shiftKey && !press.isComposing) submit(press);
   };
   const said = (/** @type {Message} */ message, /** @type {number} */ index) => {
-    const isLast = index === messages.length - 1;
-    return html`<${Said} key=${`${id} ${index}`} message=${message} isRunning=${isLast && isRunning} decide=${isLast ? decide : undefined} />`;
+    const present = index === messages.length - 1 ? { isRunning, decide, retry } : { isRunning: false };
+    return html`<${Said} key=${`${id} ${index}`} message=${message} ...${present} />`;
   };
   const examples = EXAMPLES.map((example) => html`<${Action} run=${() => say(example)}>${example}<//>`);
   return html`
@@ -117,7 +123,7 @@ function Conversation({ id, onStart }) {
         </div>
       </div>
       <form class="composer" onSubmit=${submit}>
-        <${Failure} error=${refusal} />
+        <${Failure} error=${refusal} retry=${() => say(draft.value)} />
         <${Field} label="Message" hidesLabel rows=${1} placeholder="Ask about your calendar, tasks or wiki"
           value=${draft.value} onValue=${(/** @type {string} */ text) => draft.set(text)} onKeyDown=${sendOnEnter} />
         ${isRunning && id !== NEW

@@ -6,10 +6,11 @@ import { write } from "../lib/api.js";
 import { html } from "../lib/html.js";
 import { useGet } from "../lib/load.js";
 import { me } from "../lib/session.js";
+import { useFields } from "../lib/store.js";
 import { sentence } from "../lib/words.js";
 import { Section } from "../me/section.js";
 import { Action, Check, Copyable, Field, Form, Progress, binder } from "../ui/controls.js";
-import { Dialog, ask } from "../ui/dialog.js";
+import { Dialog, ask, useLateClose } from "../ui/dialog.js";
 import { notify } from "../ui/toasts.js";
 import { KINDS } from "./kinds.js";
 
@@ -29,10 +30,10 @@ const pathOf = (/** @type {string} */ name) => `me/channels/${encodeURIComponent
 function Editor({ channel, canMail, onClose }) {
   const ways = Object.keys(WAYS).filter((way) => canMail || way !== "mail");
   const blank = { name: "", kind: ways[0], url: "", kinds: ALL_KINDS, quiet_start: "", quiet_end: "" };
-  const [fields, setFields] = useState({ ...blank, ...channel });
+  const [fields, change, hasEdits] = useFields({ ...blank, ...channel });
   const [secret, setSecret] = useState("");
-  const change = (/** @type {Partial<typeof blank>} */ changes) => setFields((last) => ({ ...last, ...changes }));
   const bind = binder(fields, change);
+  const done = useLateClose(onClose);
   const [way, example] = WAYS[fields.kind];
 
   async function save() {
@@ -43,12 +44,12 @@ function Editor({ channel, canMail, onClose }) {
       ? await write("PATCH", pathOf(name), wishes)
       : await write("POST", "me/channels", { name: name || way, kind, url: kind === "mail" ? undefined : url, ...wishes });
     if (saved.secret) setSecret(saved.secret);
-    else onClose();
+    else done();
   }
   async function remove() {
     if (!(await ask(`Remove “${fields.name}”?`, "Nothing more is sent over it.", { yes: "Remove" }))) return;
     await write("DELETE", pathOf(fields.name));
-    onClose();
+    done();
   }
   const kindBox = (/** @type {string} */ kind) => {
     const choose = (/** @type {boolean} */ isOn) => change({ kinds: ALL_KINDS.filter((it) => (it === kind ? isOn : fields.kinds.includes(it))) });
@@ -67,7 +68,7 @@ function Editor({ channel, canMail, onClose }) {
     `;
   }
   return html`
-    <${Dialog} title=${channel?.name ?? "New channel"} onClose=${onClose}>
+    <${Dialog} title=${channel?.name ?? "New channel"} onClose=${onClose} hasEdits=${hasEdits} catchesBack>
       <${Form} submit="Save" busy="Saving…" onSubmit=${save} buttons=${buttons}>
         ${!channel && html`
           <div class="fields">

@@ -7,10 +7,11 @@ import { agoLabel, nearLabel } from "../lib/dates.js";
 import { html } from "../lib/html.js";
 import { useGet } from "../lib/load.js";
 import { can, me } from "../lib/session.js";
+import { useFields } from "../lib/store.js";
 import { capital, sentence } from "../lib/words.js";
 import { Section } from "../me/section.js";
 import { Action, Check, Field, Form, Progress, binder } from "../ui/controls.js";
-import { Dialog, ask } from "../ui/dialog.js";
+import { Dialog, ask, useLateClose } from "../ui/dialog.js";
 import { notify } from "../ui/toasts.js";
 
 /** @typedef {Pick<Routine, "name" | "kind" | "repeat" | "at" | "prompt" | "may_write"> & {isNew?: boolean}} Draft */
@@ -28,26 +29,27 @@ const pathOf = (/** @type {string} */ name) => `me/routines/${encodeURIComponent
 
 /** @param {{draft: Draft, taken: string[], onClose: () => void}} props */
 function Editor({ draft, taken, onClose }) {
-  const [fields, setFields] = useState(draft);
-  const bind = binder(fields, (changes) => setFields((last) => ({ ...last, ...changes })));
+  const [fields, change, hasEdits] = useFields(draft);
+  const bind = binder(fields, change);
+  const done = useLateClose(onClose);
   async function save() {
     const { name, kind, repeat, at, prompt, may_write } = fields;
     if (draft.isNew && taken.includes(name.trim().toLowerCase())) throw new Error("You have a routine with this name already.");
     const saved = await write("PUT", pathOf(name), { kind, repeat, at, prompt, may_write });
     notify(saved.next_run ? `Saved. It runs next: ${nearLabel(saved.next_run)}` : "Saved", saved);
-    onClose();
+    done();
   }
   async function remove() {
     if (!(await ask(`Remove “${draft.name}”?`, "This cannot be undone.", { yes: "Remove" }))) return;
     await write("PUT", pathOf(draft.name), { remove: true });
-    onClose();
+    done();
   }
   const buttons = html`
     ${!draft.isNew && html`<${Action} class="danger apart" run=${remove}>Remove<//>`}
     <button type="button" onClick=${onClose}>Cancel</button>
   `;
   return html`
-    <${Dialog} title=${draft.isNew ? `New ${draft.kind}` : draft.name} onClose=${onClose}>
+    <${Dialog} title=${draft.isNew ? `New ${draft.kind}` : draft.name} onClose=${onClose} hasEdits=${hasEdits} catchesBack>
       <${Form} submit="Save" busy="Saving…" onSubmit=${save} buttons=${buttons}>
         ${draft.isNew && html`<${Field} label="Name" required autofocus maxlength="60" ...${bind("name")} />`}
         <div class="fields">

@@ -5,6 +5,9 @@ import { Store } from "./store.js";
 
 const TOKEN = "almanac-token";
 
+/** In the demo, the email of the sample person whom this tab acts as. It is empty for a script. */
+export const SAMPLE_PERSON = "almanac-demo-person";
+
 /** How long the same write counts as the retry of one that got no answer. */
 const RETRY_MILLIS = 15 * 60_000;
 
@@ -13,6 +16,9 @@ export const needsSignIn = new Store(false);
 
 /** It grows with each write from this tab, so that views read again without waiting for the server's word. */
 export const ownWrites = new Store(0);
+
+/** The mark of the browser's session as this tab knows it. */
+export const expectedSession = new Store("");
 
 export class Problem extends Error {
   /** @param {string} code @param {string} detail @param {number} [waitSeconds] */
@@ -56,8 +62,13 @@ export async function answered(sent) {
 async function request(method, path, { body, headers, signal } = {}) {
   const all = new Headers({ accept: "application/json", "content-type": "application/json", ...headers });
   if (hasToken()) all.set("authorization", `Bearer ${sessionStorage.getItem(TOKEN)}`);
+  // Asking who the caller is, is how the tab learns of a new session.
+  if (expectedSession.value && !(method === "GET" && path === "me")) all.set("expected-session", expectedSession.value);
+  const samplePerson = sessionStorage.getItem(SAMPLE_PERSON);
+  if (samplePerson) all.set("demo-person", samplePerson);
+  const sent = body instanceof Blob ? body : JSON.stringify(body);
   try {
-    return await answered(fetch(`api/v1/${path}`, { method, headers: all, signal, body: JSON.stringify(body) }));
+    return await answered(fetch(`api/v1/${path}`, { method, headers: all, signal, body: sent }));
   } catch (error) {
     if (error instanceof Problem && error.code === "unauthorized") needsSignIn.set(true);
     throw error;
@@ -76,6 +87,13 @@ export async function preview(method, path, body) {
   return (await response.json().catch(unreachable)).preview;
 }
 
+/** Posts a file to a route that adds nothing twice. @param {string} path @param {Blob} file @param {boolean} writes @returns {Promise<any>} */
+export async function sendFile(path, file, writes) {
+  const response = await request("POST", path, { body: file, headers: { "content-type": "application/octet-stream" } });
+  if (writes) ownWrites.set(ownWrites.value + 1);
+  return response.json().catch(unreachable);
+}
+
 /** The keys of the writes whose outcome is not known, by request. @type {Map<string, {key: string, at: number}>} */
 const inDoubt = new Map();
 
@@ -88,7 +106,7 @@ function newKey() {
 function leavesDoubt(error) {
   if (!(error instanceof Problem)) return true;
   const isStillRunning = error.code === "conflict" && error.waitSeconds !== undefined;
-  return isStillRunning || ["unreachable", "upstream", "internal"].includes(error.code);
+  return isStillRunning || ["unanswered", "upstream", "internal"].includes(error.code);
 }
 
 /**
@@ -109,6 +127,7 @@ export async function write(method, path, body) {
     ownWrites.set(ownWrites.value + 1);
     return result;
   } catch (error) {
+    if (error instanceof Problem && error.code === "unreachable") error.code = "unanswered";
     if (leavesDoubt(error)) inDoubt.set(call, { key, at: Date.now() });
     // A refusal at the door says nothing of an earlier attempt.
     else if (!["unauthorized", "rate_limited"].includes(/** @type {Problem} */ (error).code)) inDoubt.delete(call);

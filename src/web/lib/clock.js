@@ -3,6 +3,7 @@
 import { Store } from "./store.js";
 
 const MINUTE = 60_000;
+const DAY = 1440 * MINUTE;
 
 let zone = "UTC";
 let serverOffset = "Z";
@@ -33,10 +34,34 @@ function zoneNameAt(millis, style) {
   }
 }
 
+/** @param {number} millis */
+function offsetAt(millis) {
+  return offsetMinutes(zoneNameAt(millis, "longOffset") ?? serverOffset);
+}
+
 /** The user's wall clock at an instant. @param {number} millis */
 export function wallAt(millis) {
-  const offset = offsetMinutes(zoneNameAt(millis, "longOffset") ?? serverOffset);
-  return new Date(millis + offset * MINUTE).toISOString().slice(0, 16);
+  return new Date(millis + offsetAt(millis) * MINUTE).toISOString().slice(0, 16);
+}
+
+/** An instant as the API writes it. @param {number} millis */
+export function timeAt(millis) {
+  const offset = offsetAt(millis);
+  const distance = new Date(Math.abs(offset) * MINUTE).toISOString().slice(11, 16);
+  return `${wallAt(millis)}:00${offset < 0 ? "-" : "+"}${distance}`;
+}
+
+/**
+ * The times that a wall clock can mean, the earlier first. The hour that comes twice has two. One that the clocks skip
+ * is read as the time an hour on.
+ * @param {string} wall
+ */
+export function readingsOf(wall) {
+  const asUtc = Date.parse(`${wall}Z`);
+  const offsets = new Set([offsetAt(asUtc - DAY), offsetAt(asUtc + DAY)]);
+  const readings = [...offsets].map((offset) => timeAt(asUtc - offset * MINUTE));
+  const real = readings.filter((time) => time.startsWith(wall));
+  return real.length > 0 ? real : readings.slice(0, 1);
 }
 
 /** Such as `CEST`. @param {string} time */

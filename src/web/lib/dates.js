@@ -3,7 +3,7 @@
 // A day is `2027-03-04`. A time starts with its day and wall clock in the user's zone, as in `2027-03-04T09:30`, so
 // both are read straight from the text, and reckoned with as if they were UTC.
 
-import { nowMillis, offsetMinutes, today, zoneLabel } from "./clock.js";
+import { nowMillis, offsetMinutes, readingsOf, today, zoneLabel } from "./clock.js";
 
 export const DAY_MINUTES = 1440;
 const MINUTE = 60_000;
@@ -40,6 +40,18 @@ export const minutesBetween = (from, to) => (millisOf(to) - millisOf(from)) / MI
 
 /** @param {string} from @param {string} to */
 export const daysBetween = (from, to) => minutesBetween(dayOf(from), dayOf(to)) / DAY_MINUTES;
+
+/** The time that a wall clock means. In the hour that comes twice, it is on the same side as `like`. @param {string} wall @param {string} like */
+export function timeLike(wall, like) {
+  const readings = readingsOf(wall);
+  return readings.find((time) => offsetMinutes(time) === offsetMinutes(like)) ?? readings[0];
+}
+
+/** @param {string} time */
+export const comesTwice = (time) => readingsOf(wallOf(time)).length > 1;
+
+/** A time to send. It has an offset only where it needs one, so that the server reads it by the user's zone. @param {string} time */
+export const asArgument = (time) => (clockOf(time) && !comesTwice(time) ? wallOf(time) : time);
 
 /** Monday is 0. @param {string} day */
 export const weekdayOf = (day) => (new Date(dayOf(day)).getUTCDay() + 6) % 7;
@@ -107,4 +119,16 @@ export function agoLabel(time) {
   if (minutes < 1) return "just now";
   if (minutes < 60) return `${minutes} min ago`;
   return nearLabel(time).replace(/^(Today|Yesterday)/, (word) => word.toLowerCase());
+}
+
+/** Such as `10 min` or `2 hours`. @param {number} minutes */
+function lengthLabel(minutes) {
+  const [unit, size] = /** @type {const} */ ([["day", DAY_MINUTES], ["hour", 60]]).find(([, it]) => minutes % it === 0) ?? [];
+  return size ? `${minutes / size} ${unit}${minutes === size ? "" : "s"}` : `${minutes} min`;
+}
+
+/** When an alarm rings. @param {number} minutesBefore */
+export function alarmLabel(minutesBefore) {
+  if (minutesBefore === 0) return "At the start";
+  return `${lengthLabel(Math.abs(minutesBefore))} ${minutesBefore > 0 ? "before" : "after the start"}`;
 }

@@ -10,18 +10,18 @@ import { useStore } from "./store.js";
 
 /**
  * @template T
- * @typedef {{data?: T, error?: unknown, isCurrent: boolean, retry: () => void}} Loaded
+ * @typedef {{data?: T, error?: unknown, retry: () => void}} Loaded
  */
 
 /** A text that differs once anything of these topics may have changed. @param {Topic[]} topics */
-function useVersion(topics, clock = today) {
+export function useVersion(topics, clock = today) {
   const [latest, writes, recovered, time] = [useStore(marks), useStore(ownWrites), useStore(recoveries), useStore(clock)];
   return [recovered, time, topics.length > 0 && writes, ...topics.map((topic) => latest[topic])].join();
 }
 
 /**
  * Runs `load` for each new `key` or `version`. With no key it loads nothing.
- * Until the answer for a new key is there, `data` is that of the last one and `isCurrent` is false.
+ * Until the answer for a new key is there, there is no `data`: that of the last key would answer another question.
  * @template T
  * @param {string | false} key
  * @param {() => Promise<T>} load
@@ -55,9 +55,8 @@ export function useLoad(key, load, version) {
     }
   }, [job, version, attempt]);
 
-  const isCurrent = result.key === key;
-  const data = key === false ? undefined : result.data;
-  return { data, error: isCurrent ? result.error : undefined, isCurrent, retry: () => setAttempt(attempt + 1) };
+  const { data, error } = result.key === key ? result : {};
+  return { data, error, retry: () => setAttempt(attempt + 1) };
 }
 
 /**
@@ -90,7 +89,9 @@ async function readOn(path, query, { field, most }, wanted, list) {
     /** @type {any[]} */
     const known = list?.items ?? [];
     const page = await get(path, { ...query, limit: most && Math.min(most, wanted - known.length), cursor: list?.cursor });
-    list = { items: [...known, ...(page[field] ?? [])], warnings: page.warnings ?? [], cursor: page.next_cursor };
+    /** @type {string[]} */
+    const warnings = [...new Set([...(list?.warnings ?? []), ...(page.warnings ?? [])])];
+    list = { items: [...known, ...(page[field] ?? [])], warnings, cursor: page.next_cursor };
   }
   return list;
 }

@@ -15,6 +15,22 @@ export const route = new Store(read());
 
 addEventListener("hashchange", () => route.set(read()));
 
+/** Marks the history's entry for a dialog that has been closed. No script can remove an entry, so Back passes over it. */
+const SPENT = "spent";
+
+/** Marks the entry of an open dialog that the address does not name. */
+const HELD = "held";
+
+/** What the present entry shows, if it is such a one. */
+let spentAt = "";
+
+addEventListener("popstate", () => {
+  const shown = JSON.stringify(read());
+  const hasGoneNowhere = history.state !== SPENT && spentAt === shown;
+  spentAt = history.state === SPENT ? shown : "";
+  if (hasGoneNowhere) history.back();
+});
+
 /** A path with a query, which leaves out what is empty. @param {string} path @param {Query} query */
 export function withQuery(path, query = {}) {
   const pairs = new URLSearchParams();
@@ -30,6 +46,7 @@ export function withQuery(path, query = {}) {
 export function go(address, { replace = false } = {}) {
   if (replace) history.replaceState(null, "", address);
   else history.pushState(null, "", address);
+  spentAt = "";
   route.set(read());
 }
 
@@ -42,4 +59,39 @@ export function here(changes) {
 /** Changes the query without a step for the Back button. @param {Query} changes */
 export function setQuery(changes) {
   go(here(changes), { replace: true });
+}
+
+/** Opens the dialog that these values name, so that Back closes it. @param {Query} values */
+export function openOver(values) {
+  go(here(values), { replace: history.state === SPENT });
+}
+
+/** Closes the dialog whose values have these names. @param {string[]} names */
+export function closeOver(...names) {
+  setQuery(Object.fromEntries(names.map((name) => [name, undefined])));
+  history.replaceState(SPENT, "");
+  spentAt = JSON.stringify(read());
+}
+
+/**
+ * For a dialog that the address does not name: Back calls `onBack`, and goes nowhere. Gives the function that ends that.
+ * @param {() => void} onBack
+ */
+export function catchBack(onBack) {
+  const shown = JSON.stringify(read());
+  const hold = () => {
+    openOver({});
+    history.replaceState(HELD, "");
+  };
+  const listener = () => {
+    if (history.state === HELD || JSON.stringify(read()) !== shown) return;
+    hold();
+    onBack();
+  };
+  hold();
+  addEventListener("popstate", listener);
+  return () => {
+    removeEventListener("popstate", listener);
+    if (history.state === HELD) closeOver();
+  };
 }

@@ -75,3 +75,15 @@ export function forgetDrafts() {
     if (name.startsWith(DRAFT)) sessionStorage.removeItem(name);
   }
 }
+
+/**
+ * A form's values, which last as long as the form: they, a function that changes some, and whether any has changed.
+ * @template {object} T
+ * @param {T} initial
+ * @returns {[T, (changes: Partial<T>) => void, boolean]}
+ */
+export function useFields(initial) {
+  const [first] = useState(initial);
+  const [fields, setFields] = useState(first);
+  return [fields, (changes) => setFields((last) => ({ ...last, ...changes })), JSON.stringify(fields) !== JSON.stringify(first)];
+}

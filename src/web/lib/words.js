@@ -19,6 +19,9 @@ const FIELDS = {
   work_end: "end of work",
   work_days: "working days",
   remind_at: "reminder",
+  base_url: "“base_url”",
+  reminder_minutes: "reminder",
+  may_write: "may change things",
   quiet_start: "quiet from",
   quiet_end: "quiet until",
   duration_minutes: "length",
@@ -27,7 +30,7 @@ const FIELDS = {
 };
 
 /** The arguments that the page fills in itself, so that naming them explains nothing. */
-const UNSEEN_FIELD = /^`(id|uid|text|clear|query|approve|occurrence|\w+_id|Idempotency-Key)`: /;
+const UNSEEN_FIELD = /^`(id|demo-person|uid|text|clear|query|approve|occurrence|\w+_id|Idempotency-Key)`: /;
 
 /** The errors that are about an id, which no person has seen. @type {[RegExp, string][]} */
 const GONE = [
@@ -36,9 +39,21 @@ const GONE = [
   [/^`id`: there is no task/, "This task no longer exists."],
 ];
 
-/** @type {[RegExp, string][]} */
+/** Some are for words that only earlier releases wrote, which the log and stored errors still hold. @type {[RegExp, string][]} */
 const REWORDINGS = [
+  [/their `sections` or `diff` are missing or incomplete/g, "what changed in them is not known in full"],
+  [/from before the window/g, "from before this week"],
+  [/no write of this step was run, because of \w+:/g, "nothing was changed, as"],
+  [/; give `timezone` to go by another/g, ""],
+  [/\b[a-z]+(_[a-z]+)+(?= (added |removed )?$)/g, "`$&`"],
   [/, undoing change \d+/g, " (undo)"],
+  [/^Called refresh_feeds$/, "Fetched the calendars again"],
+  [/^Called (\w+)$/, "Used the tool “`$1`”"],
+  [/ \(os error \d+\)/g, ""],
+  [/, with (a new `uid`|the `uid` given here)/g, ""],
+  [/\bthis uid is also in feed\b/g, "it is also in"],
+  [/; choose with `feed`/g, ""],
+  [/\bno (task|change) \d+/g, "no such $1"],
   [/\btask \d+, /g, "task "],
   [/\btask \d+/g, "that task"],
   [/, by change \d+/g, ""],
@@ -79,11 +94,20 @@ function reword(text) {
     .replace(/`([^`]*)`/g, "“$1”");
 }
 
+/** What stands before a quoted value that is a time, as in `due "2027-03-04" became "2027-03-05"`. */
+const BEFORE_A_TIME = /\b(due|remind_at|last_done)( added| removed)? $/;
+
 /** A line from the server. What stands in quotes is somebody's own text, and is not reworded. @param {string} line */
 export function plain(line) {
   const parts = line.replace(UNSEEN_FIELD, "").replace(TOOL_ADVICE, "").split(QUOTED);
-  const unquote = (/** @type {string} */ part) => valueInWords(part.slice(1, -1).replace(/\\(["\\])/g, "$1"));
-  return capital(parts.map((part, index) => (index % 2 ? `“${unquote(part)}”` : reword(part))).join(""));
+  const inWords = (/** @type {string} */ part, /** @type {number} */ index) => {
+    if (index % 2 === 0) return reword(part);
+    const text = part.slice(1, -1).replace(/\\(["\\])/g, "$1");
+    const lead = parts[index - 1] === " became " ? parts[index - 3] : parts[index - 1];
+    return `“${BEFORE_A_TIME.test(lead) ? valueInWords(text) : text}”`;
+  };
+  const words = parts.map(inWords).join("");
+  return /^https?:/.test(words) ? words : capital(words);
 }
 
 /** @param {string} line */
@@ -97,6 +121,8 @@ export function reason(error) {
   switch (error.code) {
     case "unreachable":
       return "Almanac cannot be reached. Check your connection and try again.";
+    case "unanswered":
+      return "Almanac cannot be reached. This may have been saved all the same, so send it again unchanged, or look first.";
     case "unauthorized":
       return "You were signed out. Try again once you have signed in.";
     case "internal":

@@ -1,12 +1,11 @@
 // Adding a calendar of one's own. The server reads the address first, and keeps it only if that works.
 
-import { useState } from "preact/hooks";
-
 import { write } from "../lib/api.js";
 import { html } from "../lib/html.js";
+import { useFields } from "../lib/store.js";
 import { count } from "../lib/words.js";
 import { Field, Form, binder } from "../ui/controls.js";
-import { Dialog } from "../ui/dialog.js";
+import { Dialog, useLateClose } from "../ui/dialog.js";
 import { notify } from "../ui/toasts.js";
 
 /** Where each service shows the address. @type {Record<string, {kind: string, where: string}>} */
@@ -31,22 +30,23 @@ const SERVICES = {
   "Another address": { kind: "ics", where: "Any ICS or webcal address works, and so does a web page that lists events." },
 };
 
-/** @param {{onClose: () => void}} props */
-export function AddCalendar({ onClose }) {
+/** @param {{onClose: () => void, onAdded?: () => void}} props */
+export function AddCalendar({ onClose, onAdded = onClose }) {
   // The address and the password are secrets, so they are not kept as a draft.
-  const [fields, setFields] = useState({ service: "Google", name: "", url: "", username: "", password: "" });
-  const bind = binder(fields, (changes) => setFields((last) => ({ ...last, ...changes })));
+  const [fields, change, hasEdits] = useFields({ service: "Google", name: "", url: "", username: "", password: "" });
+  const bind = binder(fields, change);
+  const done = useLateClose(onAdded);
   const { kind, where } = SERVICES[fields.service];
   async function add() {
     const { name, url, username, password } = fields;
     const account = kind === "caldav" ? { username, password } : {};
     const added = await write("POST", "me/calendars", { name, url: url.trim(), kind, ...account });
     notify(kind === "caldav" ? `Added “${name}”` : `Added “${name}”, with ${count(added.events, "event")}`, added);
-    onClose();
+    done();
   }
   const abilities = kind === "caldav" ? "You can change its events here." : "Its events can be read here, but not changed.";
   return html`
-    <${Dialog} title="Add a calendar" onClose=${onClose}>
+    <${Dialog} title="Add a calendar" onClose=${onClose} hasEdits=${hasEdits} catchesBack>
       <${Form} submit="Test and add" busy="Testing the address…" onSubmit=${add}
         buttons=${html`<button type="button" onClick=${onClose}>Cancel</button>`}>
         <${Field} label="Where is it?" autofocus options=${Object.keys(SERVICES).map((name) => [name, name])} ...${bind("service")} />

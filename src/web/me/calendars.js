@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 
-import { feedTint } from "../agenda/chips.js";
+import { feedTint } from "../agenda/tints.js";
 import { write } from "../lib/api.js";
 import { now } from "../lib/clock.js";
 import { agoLabel, nearLabel } from "../lib/dates.js";
@@ -19,7 +19,7 @@ import { AddCalendar } from "./add-calendar.js";
 import { ChangeCalendar } from "./change-calendar.js";
 import { Section } from "./section.js";
 
-const STATES = { ok: "Up to date", pending: "Loading", stale: "Out of date", failing: "Failing" };
+export const FEED_STATES = { ok: "Up to date", pending: "Loading", stale: "Out of date", failing: "Failing" };
 
 /** @param {Feed} feed */
 async function refresh({ name }) {
@@ -60,7 +60,7 @@ function FeedRow({ feed, feeds, own }) {
     <li class="row wraps">
       <i class=${`dot ${feedTint(feeds, feed.name)}`} />
       <div>
-        <span class="title">${feed.name}</span> <span class=${`pill ${feed.state}`}>${STATES[feed.state]}</span>
+        <span class="title">${feed.name}</span> <span class=${`pill ${feed.state}`}>${FEED_STATES[feed.state]}</span>
         <small>${facts.filter(Boolean).join(" · ")}</small>
         ${feed.last_error && html`<small class="late">${sentence(feed.last_error)}</small>`}
         ${feed.warnings && html`
@@ -101,9 +101,12 @@ function Feeds() {
   `;
 }
 
+const ELSEWHERE = "An event that you make in a CalDAV calendar is not in it. Your app gets that from the calendar's own server.";
+
 function Subscriptions() {
   const addresses = useGet("me/subscriptions", {}, ["changes"]);
-  const address = (/** @type {string} */ name, /** @type {string} */ title) => {
+  /** @param {string} name @param {string} title @param {string} about */
+  const address = (name, title, about) => {
     async function replace() {
       if (!(await ask("Replace this address?", "Apps that use the old one stop getting updates.", { yes: "Replace" }))) return;
       await write("POST", `me/subscriptions/${name}/replace`);
@@ -111,7 +114,7 @@ function Subscriptions() {
     }
     return html`
       <li class="row">
-        <div class="title">${title}</div>
+        <div><span class="title">${title}</span><small>${about}</small></div>
         <${Action} class="quiet" aria-label=${`Replace the ${name} address`} run=${replace}>Replace<//>
         ${addresses.data[name] && html`<${Copyable} label=${`the ${name} address`} text=${addresses.data[name]} />`}
       </li>
@@ -121,7 +124,12 @@ function Subscriptions() {
     <${Section} title="Subscribe from another app" about="Anybody who has one of these addresses can read what it shows.">
       <${Progress} of=${addresses} />
       <${Warnings} lines=${addresses.data?.warnings} />
-      ${addresses.data && html`<ul class="card">${address("calendar", "Events made in Almanac")}${address("tasks", "Tasks that are due")}</ul>`}
+      ${addresses.data && html`
+        <ul class="card">
+          ${address("calendar", "Your built-in calendar and invitations", ELSEWHERE)}
+          ${address("tasks", "Tasks that are due", "Your own open tasks, on their days.")}
+        </ul>
+      `}
     <//>
   `;
 }

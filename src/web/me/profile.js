@@ -5,8 +5,9 @@ import { useState } from "preact/hooks";
 import { write } from "../lib/api.js";
 import { html } from "../lib/html.js";
 import { can, loadSession, me } from "../lib/session.js";
-import { useDraft } from "../lib/store.js";
+import { useDraft, useFields } from "../lib/store.js";
 import { capital } from "../lib/words.js";
+import { deviceZone, presentName, zoneInWords, zoneOptions } from "../lib/zones.js";
 import { Action, Check, Field, Form, binder } from "../ui/controls.js";
 import { notify } from "../ui/toasts.js";
 import { Section } from "./section.js";
@@ -21,10 +22,11 @@ function Details() {
   const fields = { ...me(), ...edits.value };
   const change = (/** @type {Partial<Me>} */ changes) => edits.set({ ...edits.value, ...changes });
   const bind = binder(fields, change);
-  const zones = [...new Set([fields.timezone, "UTC", ...Intl.supportedValuesOf("timeZone")])].sort();
-  const deviceZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  const zoneHint = deviceZone !== fields.timezone && html`
-    <button type="button" class="link" onClick=${() => change({ timezone: deviceZone })}>Use this device's zone, ${deviceZone}</button>
+  const zone = presentName(fields.timezone);
+  const zoneHint = deviceZone() !== zone && html`
+    <button type="button" class="link" onClick=${() => change({ timezone: deviceZone() })}>
+      Use this device's zone, ${zoneInWords(deviceZone())}
+    </button>
   `;
   const works = (/** @type {string} */ day) => Boolean(fields.work_days?.some((name) => day.startsWith(name.toLowerCase())));
   const workDay = (/** @type {string} */ day) => {
@@ -45,7 +47,7 @@ function Details() {
         <${Form} submit="Save" busy="Saving…" onSubmit=${save}>
           <div class="fields stacks">
             <${Field} label="Name" required ...${bind("name")} />
-            <${Field} label="Time zone" options=${zones.map((zone) => [zone, zone.replaceAll("_", " ")])} hint=${zoneHint} ...${bind("timezone")} />
+            <${Field} label="Time zone" options=${zoneOptions(zone)} hint=${zoneHint} ...${bind("timezone")} value=${zone} />
           </div>
           <div class="fields">
             <${Field} label="Work starts" type="time" required ...${bind("work_start")} />
@@ -62,9 +64,9 @@ function Details() {
 }
 
 function LinkWiki() {
-  const [login, setLogin] = useState({ email: me().email ?? "", password: "", api_key: "" });
+  const [login, change] = useFields({ email: me().email ?? "", password: "", api_key: "" });
   const [usesKey, setUsesKey] = useState(false);
-  const bind = binder(login, (changes) => setLogin((last) => ({ ...last, ...changes })));
+  const bind = binder(login, change);
   async function link() {
     const { api_key, ...account } = login;
     await write("PUT", "me/docmost", usesKey ? { api_key } : account);

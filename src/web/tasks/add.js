@@ -7,7 +7,7 @@ import { Store, useDraft, useStore } from "../lib/store.js";
 import { reason } from "../lib/words.js";
 import { Action, Failure, Field, binder } from "../ui/controls.js";
 import { Icon } from "../ui/icons.js";
-import { meant, useDueHint, useHabitHint } from "../ui/phrases.js";
+import { dueSetBy, meant, useScheduleHints } from "../ui/phrases.js";
 import { notify } from "../ui/toasts.js";
 import { DUE_EXAMPLE, PRIORITIES, REPEAT_EXAMPLE, useAssignees } from "./fields.js";
 
@@ -29,12 +29,13 @@ export function AddTask({ area, isHabit }) {
   const fields = draft.value;
   const bind = binder(fields, (changes) => draft.set({ ...draft.value, ...changes }));
   const assignees = useAssignees();
-  const [dueHint, repeatHint] = [useDueHint(fields.due), useHabitHint(fields.repeat, fields.due)];
+  const scheduleOf = (/** @type {Fields} */ { due, repeat }) => ({ due: meant(due), repeat: meant(repeat || (isHabit ? "daily" : "")) });
+  const schedule = fields.due || fields.repeat ? scheduleOf(fields) : { due: "", repeat: "" };
+  const hints = useScheduleHints(schedule, () => dueSetBy("POST", "tasks", { title: "Preview", ...schedule }));
 
   async function send(/** @type {Fields} */ sent) {
-    const repeat = meant(sent.repeat || (isHabit ? "daily" : ""));
     try {
-      const saved = await write("POST", "tasks", { ...sent, due: meant(sent.due), repeat, area });
+      const saved = await write("POST", "tasks", { ...sent, ...scheduleOf(sent), area });
       notify(`Added “${saved.title}”`, saved);
     } catch (failure) {
       if (draft.value.title !== "") return unsaved.set([...unsaved.value, { fields: sent, why: reason(failure) }]);
@@ -76,8 +77,8 @@ export function AddTask({ area, isHabit }) {
           maxlength="500" autocomplete="off" ...${bind("title")} />
       </div>
       <div class="fields">
-        <${Field} label="Due" placeholder=${DUE_EXAMPLE} hint=${dueHint} ...${bind("due")} />
-        <${Field} label="Repeat" placeholder=${isHabit ? "daily" : REPEAT_EXAMPLE} hint=${repeatHint} ...${bind("repeat")} />
+        <${Field} label="Due" placeholder=${DUE_EXAMPLE} hint=${hints.due} ...${bind("due")} />
+        <${Field} label="Repeat" placeholder=${isHabit ? "daily" : REPEAT_EXAMPLE} hint=${hints.repeat} ...${bind("repeat")} />
         ${assignees.length > 0 && html`<${Field} label="Assignee" options=${[["", "Nobody"], ...assignees]} ...${bind("assignee")} />`}
         <${Field} label="Priority" options=${PRIORITIES} ...${bind("priority")} />
         <button class="primary">Add</button>

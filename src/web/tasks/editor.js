@@ -1,19 +1,20 @@
 // One task in full, at `?task=7`.
 
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 
 import { write } from "../lib/api.js";
 import { clockOf, dayNumber, monthName, whenLabel } from "../lib/dates.js";
 import { html } from "../lib/html.js";
 import { useGet } from "../lib/load.js";
 import { nameOf } from "../lib/people.js";
-import { setQuery } from "../lib/route.js";
+import { closeOver } from "../lib/route.js";
 import { can, me } from "../lib/session.js";
 import { useDraft } from "../lib/store.js";
-import { Action, Check, Failure, Field, Form, Progress, binder, useWork } from "../ui/controls.js";
-import { Dialog } from "../ui/dialog.js";
-import { dueOf, meant, useDueHint, useHabitHint } from "../ui/phrases.js";
+import { Action, Check, Failure, Field, Form, Progress, Warnings, binder, useWork } from "../ui/controls.js";
+import { Dialog, useLateClose } from "../ui/dialog.js";
+import { dueSetBy, meant, useScheduleHints } from "../ui/phrases.js";
 import { notify } from "../ui/toasts.js";
+import { Around, useCommentDraft } from "./around.js";
 import { DUE_EXAMPLE, PRIORITIES, REPEAT_EXAMPLE, STATUSES, useAssignees } from "./fields.js";
 
 /** @typedef {ReturnType<typeof fieldsOf>} Fields */
@@ -53,43 +54,69 @@ function TaskForm({ task, edits, onClose }) {
   const bind = binder(fields, (changes) => edits.set({ ...edits.value, ...changes }));
   const assignees = useAssignees();
   const areas = useGet(can("list_areas") && "areas").data?.areas ?? [];
-  const dueHint = useDueHint(can("create_task") ? fields.due : "");
-  const repeatHint = useHabitHint(can("create_task") ? fields.repeat : "", edits.value.due ?? "");
   const deletion = useWork();
+  const done = useLateClose(onClose);
+  const comment = useCommentDraft(task);
   const [movesAll, setMovesAll] = useState(false);
   const movesATurn = Boolean(task.repeat) && fields.due !== stored.due && fields.repeat === stored.repeat;
+  // The notes as they were when the typing began.
+  const notesSeen = useRef(stored.description);
+  if (edits.value.description === undefined) notesSeen.current = stored.description;
+  const isRescheduled = fields.repeat !== stored.repeat || (movesATurn && movesAll);
+
+  /** @param {Partial<Fields>} typed */
+  async function requestFor(typed) {
+    const changes = changesOf(typed, stored);
+    // The field holds the whole due time, so a day that is typed alone must not keep the old time of day.
+    if (changes.due && can("create_task")) changes.due = await dueSetBy("POST", "tasks", { title: "Preview", due: changes.due });
+    if (movesATurn && movesAll) changes.repeat = task.repeat;
+    return changes;
+  }
+  const hinted = { due: fields.due, repeat: isRescheduled ? fields.repeat : "", movesAll, storedDue: task.due };
+  const hints = useScheduleHints(hinted, async () => {
+    const changes = await requestFor({ due: fields.due, repeat: fields.repeat });
+    return (Object.keys(changes).length > 0 && (await dueSetBy("PATCH", `tasks/${task.id}`, changes))) || task.due;
+  });
 
   async function save() {
-    const changes = changesOf(edits.value, stored);
-    // The field holds the whole due time, so a day that is typed alone must not keep the old time of day.
-    if (changes.due && can("create_task")) changes.due = await dueOf({ due: String(changes.due) });
-    if (movesATurn && movesAll) changes.repeat = task.repeat;
+    const sent = edits.value;
+    const changes = await requestFor(sent);
+    if (fields.description !== stored.description) {
+      if (notesSeen.current !== stored.description) {
+        notesSeen.current = stored.description;
+        throw new Error(`Somebody has changed the notes meanwhile. Save again to replace them. They now read: ${stored.description}`);
+      }
+      changes.version = task.version;
+    }
+    if (comment.value.trim()) changes.comment = comment.value;
     if (Object.keys(changes).length > 0) {
       const saved = await write("PATCH", `tasks/${task.id}`, changes);
+      if (comment.value === changes.comment) comment.set("");
       const reminder = changes.remind_at && saved.remind_at ? `, with a reminder on ${whenLabel(saved.remind_at)}` : "";
       notify(`Saved “${saved.title}”${reminder}`, saved);
     }
-    onClose();
+    if (edits.value === sent) edits.set(NO_EDITS);
+    done();
   }
   async function remove() {
     notify(`Deleted “${task.title}”`, await write("DELETE", `tasks/${task.id}`));
-    onClose();
+    done();
   }
   const buttons = html`
     ${can("delete_task") && html`<${Action} class="danger apart" run=${() => deletion.run(remove)}>Delete<//>`}
     ${can("update_task") && html`<button type="button" onClick=${onClose}>Cancel</button>`}
   `;
-  const isRescheduled = fields.repeat !== stored.repeat || (movesATurn && movesAll);
   return html`
     <${Form} onSubmit=${save} submit=${can("update_task") ? "Save" : "Close"} busy="Saving…" buttons=${buttons}>
+      <${Warnings} lines=${task.warnings} />
       <fieldset class="form" disabled=${!can("update_task")}>
         <${Field} label="Title" required autofocus maxlength="500" ...${bind("title")} />
         <div class="fields">
-          <${Field} label="Due" placeholder=${DUE_EXAMPLE} hint=${dueHint} ...${bind("due")} />
-          <${Field} label="Repeat" placeholder=${REPEAT_EXAMPLE} hint=${isRescheduled ? repeatHint : (task.repeat_means ?? "")}
+          <${Field} label="Due" placeholder=${DUE_EXAMPLE} hint=${hints.due} ...${bind("due")} />
+          <${Field} label="Repeat" placeholder=${REPEAT_EXAMPLE} hint=${isRescheduled ? hints.repeat : (task.repeat_means ?? "")}
             ...${bind("repeat")} />
         </div>
-        ${movesATurn && html`<${Check} label="Move the later turns too" value=${movesAll} onValue=${setMovesAll} />`}
+        ${movesATurn && html`<${Check} label="Move the later turns too, unless the repeat names their days" value=${movesAll} onValue=${setMovesAll} />`}
         <${Field} label="Remind" placeholder="thursday 9am, or 1 hour before" ...${bind("remind_at")} />
         <div class="fields">
           <${Field} label="Status" options=${STATUSES} ...${bind("status")} />
@@ -104,8 +131,10 @@ function TaskForm({ task, edits, onClose }) {
         ${me().email && html`<${Check} label="Private: only its creator and its assignee see it" ...${bind("private")} />`}
       </fieldset>
       ${task.created_by && assignees.length > 0 && html`<small>Added by ${nameOf(task.created_by)}</small>`}
+      ${task.todo_id && html`<small>It is one with a checkbox in the wiki: ticking either ticks the other.</small>`}
       <${Failure} error=${deletion.error} />
     <//>
+    <${Around} task=${task} />
   `;
 }
 
@@ -115,12 +144,12 @@ export function TaskEditor({ id }) {
   const edits = useDraft(`task-${id}`, NO_EDITS);
   const close = () => {
     edits.set(NO_EDITS);
-    setQuery({ task: undefined });
+    closeOver("task");
   };
-  // The dialog opens with its form, so that the title gets the focus.
-  if (!loaded.data && !loaded.error) return null;
+  const hasEdits = Boolean(loaded.data) && Object.keys(changesOf(edits.value, fieldsOf(loaded.data))).length > 0;
+  // It opens afresh with its form, so that the title gets the focus.
   return html`
-    <${Dialog} title="Task" onClose=${close}>
+    <${Dialog} key=${Boolean(loaded.data)} title="Task" onClose=${close} hasEdits=${hasEdits}>
       ${loaded.data ? html`<${TaskForm} task=${loaded.data} edits=${edits} onClose=${close} />` : html`<${Progress} of=${loaded} />`}
     <//>
   `;

@@ -8,9 +8,9 @@ import { nearLabel } from "../lib/dates.js";
 import { classes, html } from "../lib/html.js";
 import { focusOn, isRepeatClick } from "../lib/input.js";
 import { nameOf, people } from "../lib/people.js";
-import { setQuery } from "../lib/route.js";
+import { openOver } from "../lib/route.js";
 import { can } from "../lib/session.js";
-import { capital } from "../lib/words.js";
+import { capital, count } from "../lib/words.js";
 import { Avatar } from "../ui/controls.js";
 import { Icon } from "../ui/icons.js";
 import { notify, notifyFailure } from "../ui/toasts.js";
@@ -42,6 +42,9 @@ function facts(task) {
     ${task.due && fact("clock", nearLabel(task.due), task.overdue ? "late" : "")}
     ${task.repeat && fact("repeat", capital(task.repeat_means ?? task.repeat))}
     ${task.event_title && fact("agenda", task.event_title)}
+    ${task.parent_id && fact("forward", "Subtask")}
+    ${task.todo_id && (task.warnings ? fact("warning", "Checkbox out of step", "late") : fact("wiki", "Checkbox"))}
+    ${task.comment_count && fact("chat", count(task.comment_count, "comment"))}
     ${task.private && fact("lock", "Private")}
     ${task.area && html`<span># ${task.area}</span>`}
   `;
@@ -85,7 +88,7 @@ export function TaskRow({ task }) {
     return html`
       <li class=${classes(`task ${task.priority}`, { closed: isClosed })}>
         <input type="checkbox" checked=${isDone} disabled=${!can("update_task")} aria-label=${`Done: ${task.title}`} onClick=${tick} />
-        <button class="opener" onClick=${(/** @type {MouseEvent} */ click) => isRepeatClick(click) || setQuery({ task: task.id })}>
+        <button class="opener" onClick=${(/** @type {MouseEvent} */ click) => isRepeatClick(click) || openOver({ task: task.id })}>
           <span class="title">${task.title}</span>
           <span class="facts">${facts(task)}</span>
         </button>

@@ -11,11 +11,13 @@ import { people } from "../lib/people.js";
 import { setQuery } from "../lib/route.js";
 import { can, me } from "../lib/session.js";
 import { useStore } from "../lib/store.js";
-import { Empty, Field, More, Progress, SearchBox, Tabs, binder } from "../ui/controls.js";
+import { Empty, Field, More, Progress, SearchBox, Tabs, Warnings, binder } from "../ui/controls.js";
 import { Icon } from "../ui/icons.js";
 import { AddTask } from "./add.js";
+import { Boxes } from "./boxes.js";
 import { TaskEditor } from "./editor.js";
 import { PRIORITIES, STATUSES, useAssignees } from "./fields.js";
+import { Import } from "./import.js";
 import { TaskRow, neighboursOf } from "./row.js";
 
 const NO_FILTERS = { q: "", status: "", area: "", priority: "", assignee: "" };
@@ -110,16 +112,24 @@ export function Tasks({ parts: [part], query }) {
     me().email && ["Team", "#tasks/team", isTeam],
     can("list_habits") && ["Habits", "#tasks/habits", isHabits],
   ];
-  const isEmpty = list.isCurrent && list.data?.items.length === 0;
+  const isFiltered = Object.values(filters).some(Boolean);
+  const hasBoxes = can("docmost_list_todos") && me().docmost_linked && !me().docmost_expired && !isTeam && !isHabits && !isFiltered;
+  const isEmpty = list.data?.items.length === 0;
   return html`
     <div class="page narrow">
-      <div class="toolbar"><h1>Tasks</h1><${Tabs} label="Lists" tabs=${tabs.filter(Boolean)} /></div>
+      <div class="toolbar">
+        <h1>Tasks</h1>
+        ${can("create_task") && html`<${Import} />`}
+        <${Tabs} label="Lists" tabs=${tabs.filter(Boolean)} />
+      </div>
       ${can("create_task") && html`<${AddTask} area=${area || undefined} isHabit=${isHabits} />`}
       ${!isHabits && html`<${FilterBar} filters=${filters} isTeam=${isTeam} />`}
       <${Progress} of=${list} />
-      ${isEmpty && html`<${Nothing} isHabits=${isHabits} isFiltered=${Object.values(filters).some(Boolean)} />`}
+      <${Warnings} lines=${list.data?.warnings} />
+      ${isEmpty && html`<${Nothing} isHabits=${isHabits} isFiltered=${isFiltered} />`}
       <${Groups} tasks=${list.data?.items} />
       <${More} of=${list} />
+      ${hasBoxes && html`<${Boxes} />`}
       ${query.task && html`<${TaskEditor} key=${query.task} id=${query.task} />`}
     </div>
   `;

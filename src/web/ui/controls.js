@@ -56,16 +56,28 @@ export function Action({ run, onError = notifyFailure, children, ...attributes }
  */
 export function Form({ onSubmit, submit, busy, buttons, children }) {
   const work = useWork();
+  const form = useRef(/** @type {HTMLFormElement | null} */ (null));
+  // A dialog closes once it is saved, and whatever was typed into it meanwhile would go with it.
+  const isLocked = work.isBusy && Boolean(form.current?.closest("dialog"));
   const send = (/** @type {Event} */ event) => {
     event.preventDefault();
-    work.run(onSubmit);
+    const element = /** @type {HTMLFormElement} */ (form.current);
+    if (element.closest("dialog")) /** @type {HTMLElement} */ (element.querySelector(":scope > .buttons > .primary")).focus();
+    work.run(async () => {
+      try {
+        await onSubmit();
+      } catch (error) {
+        if (element.isConnected) throw error;
+        notifyFailure(error);
+      }
+    });
   };
   return html`
-    <form class="form" onSubmit=${send}>
-      ${children}
+    <form ref=${form} class="form" aria-busy=${isLocked} onSubmit=${send}>
+      <fieldset class="lock" role="none" disabled=${isLocked}>${children}</fieldset>
       <${Failure} error=${work.error} />
       <div class="buttons">
-        ${buttons}
+        <fieldset class="lock" role="none" disabled=${isLocked}>${buttons}</fieldset>
         <button class="primary" aria-disabled=${work.isBusy}>${(work.isBusy && busy) || submit}</button>
       </div>
     </form>
@@ -172,7 +184,7 @@ export function Empty({ icon, title, children }) {
 export function More({ of }) {
   const button = useRef(/** @type {HTMLElement | null} */ (null));
   useEffect(() => {
-    if (!button.current || !of.isCurrent) return;
+    if (!button.current) return;
     const observer = new IntersectionObserver(([entry]) => entry.isIntersecting && of.showMore());
     observer.observe(button.current);
     return () => observer.disconnect();
@@ -209,7 +221,7 @@ export function Copyable({ label, text }) {
 
 /** @param {{name: string, isLarge?: boolean}} props */
 export function Avatar({ name, isLarge }) {
-  const initials = name.split(/\s+/).slice(0, 2).map((word) => [...word][0]).join("").toUpperCase();
+  const initials = name.replace(/ \(.*\)$/, "").split(/\s+/).slice(0, 2).map((word) => [...word][0]).join("").toUpperCase();
   const look = classes(`avatar ${tint(name)}`, { large: isLarge });
   return html`<span class=${look} title=${name} aria-hidden="true">${initials}</span>`;
 }

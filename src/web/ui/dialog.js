@@ -4,14 +4,35 @@ import { useId, useLayoutEffect, useRef } from "preact/hooks";
 
 import { html } from "../lib/html.js";
 import { isRepeatClick } from "../lib/input.js";
+import { catchBack, here, route } from "../lib/route.js";
 import { Store, useStore } from "../lib/store.js";
 import { Icon } from "./icons.js";
+import { Toasts } from "./toasts.js";
 
 /**
- * It is open while it is drawn. Without `onClose` it cannot be dismissed.
- * @param {{title: string, onClose?: () => void, children: Children}} props
+ * `close`, for work that may end after its dialog has gone. It must not close one that has been opened since.
+ * @param {() => void} close
  */
-export function Dialog({ title, onClose, children }) {
+export function useLateClose(close) {
+  const isDrawn = useRef(true);
+  useLayoutEffect(() => () => void (isDrawn.current = false), []);
+  return () => {
+    if (isDrawn.current) close();
+  };
+}
+
+/** @param {boolean} isSaving */
+function mayDropEdits(isSaving) {
+  if (isSaving) return ask("Close while it is being saved?", "Closing does not stop that.", { yes: "Close it" }, "Wait");
+  return ask("Discard your changes?", "What you typed has not been saved.", { yes: "Discard" }, "Keep editing");
+}
+
+/**
+ * It is open while it is drawn. Without `onClose` it cannot be dismissed, and hides the page.
+ * With `hasEdits`, it asks before Escape or its cross drops them. One that the address does not name `catchesBack`.
+ * @param {{title: string, onClose?: () => void, hasEdits?: boolean, catchesBack?: boolean, children: Children}} props
+ */
+export function Dialog({ title, onClose, hasEdits, catchesBack, children }) {
   const element = useRef(/** @type {HTMLDialogElement | null} */ (null));
   const heading = useId();
   useLayoutEffect(() => {
@@ -20,10 +41,22 @@ export function Dialog({ title, onClose, children }) {
     // Closing it before it is removed gives the focus back to what opened it.
     return () => dialog?.close();
   }, []);
+  const dismiss = async () => {
+    if (!hasEdits || (await mayDropEdits(Boolean(element.current?.querySelector("form[aria-busy=true]"))))) onClose?.();
+  };
+  const latestDismiss = useRef(dismiss);
+  latestDismiss.current = dismiss;
+  useLayoutEffect(() => (catchesBack ? catchBack(() => latestDismiss.current()) : undefined), []);
+  const cancelled = (/** @type {Event} */ event) => {
+    if (event.target !== element.current || !event.cancelable || !hasEdits) return;
+    event.preventDefault();
+    dismiss();
+  };
+  // A browser may close it without letting that be prevented.
   const closed = () => {
     if (!element.current?.isConnected) return;
-    if (onClose) onClose();
-    else element.current.showModal();
+    if (!onClose || hasEdits) element.current.showModal();
+    dismiss();
   };
   // The second half of a double-click was meant for whatever opened the dialog.
   const shield = (/** @type {MouseEvent} */ event) => {
@@ -32,36 +65,51 @@ export function Dialog({ title, onClose, children }) {
     event.stopPropagation();
   };
   return html`
-    <dialog ref=${element} aria-labelledby=${heading} onClose=${closed} onClickCapture=${shield}>
+    <dialog ref=${element} class=${onClose ? undefined : "veiling"} aria-labelledby=${heading}
+      onCancel=${cancelled} onClose=${closed} onClickCapture=${shield}>
       <header>
         <h2 id=${heading}>${title}</h2>
-        ${onClose && html`<button class="quiet square" aria-label="Close" onClick=${onClose}><${Icon} name="close" /></button>`}
+        ${onClose && html`<button class="quiet square" aria-label="Close" onClick=${dismiss}><${Icon} name="close" /></button>`}
       </header>
+      ${onClose && html`<${Toasts} isInDialog />`}
       ${children}
     </dialog>
   `;
 }
 
-/** @typedef {{title: string, text: string, choices: Record<string, string>, answer: (choice?: string) => void}} Question */
+/**
+ * @typedef {object} Question
+ * @property {string} title
+ * @property {string} text
+ * @property {Record<string, string>} choices
+ * @property {string} refusal
+ * @property {(choice?: string) => void} answer
+ * @property {string} askedAt The address at which it was asked.
+ */
 
 const question = new Store(/** @type {Question | null} */ (null));
 
 /**
- * Asks before something that removes or ends a thing. Gives the key of the choice, or nothing for "Cancel".
+ * Asks before something that removes or ends a thing. Gives the key of the choice, or nothing for the `refusal`.
  * @param {string} title
  * @param {string} text
  * @param {Record<string, string>} choices
  * @returns {Promise<string | undefined>}
  */
-export function ask(title, text, choices) {
+export function ask(title, text, choices, refusal = "Cancel") {
   return new Promise((resolve) => {
     const answer = (/** @type {string | undefined} */ choice) => {
       question.set(null);
       resolve(choice);
     };
-    question.set({ title, text, choices, answer });
+    question.set({ title, text, choices, refusal, answer, askedAt: here({}) });
   });
 }
+
+// A question is about what was on the screen when it was asked.
+route.listen(() => {
+  if (question.value?.askedAt !== here({})) question.value?.answer();
+});
 
 export function Questions() {
   const asked = useStore(question);
@@ -72,7 +120,7 @@ export function Questions() {
     <${Dialog} title=${asked.title} onClose=${() => asked.answer()}>
       <p>${asked.text}</p>
       <div class="buttons">
-        <button autofocus onClick=${() => asked.answer()}>Cancel</button>
+        <button autofocus onClick=${() => asked.answer()}>${asked.refusal}</button>
         ${Object.entries(asked.choices).map(choice)}
       </div>
     <//>

@@ -1,101 +1,99 @@
-// What a write changes, from the server's unified diff: a page's lines, or a task's or an event's fields.
+// What a write changes: a page's lines, or the fields of a task, an event or a profile.
+//
+// The server says which field each row belongs to, so nobody's own text is ever read for a meaning.
 
 import { wallAt } from "../lib/clock.js";
-import { addDays, whenLabel } from "../lib/dates.js";
+import { addDays, alarmLabel, whenLabel } from "../lib/dates.js";
 import { html } from "../lib/html.js";
+import { useGet } from "../lib/load.js";
+import { nameOf } from "../lib/people.js";
 import { me } from "../lib/session.js";
 import { capital, nameInWords, valueInWords } from "../lib/words.js";
+import { zoneInWords } from "../lib/zones.js";
 import { RepeatInWords } from "./phrases.js";
 
-/** @typedef {{sign: string, label?: string, text: Children}} Line */
+/** @typedef {(text: string, parameters: Record<string, string>) => Children} Wording */
 
-/** The lines of an event that mean something to a person. Others are shown under their own names. */
-const EVENT_LABELS = new Map([
-  ["SUMMARY", "Title"],
-  ["DTSTART", "Starts"],
-  ["DTEND", "Ends"],
-  ["LOCATION", "Place"],
-  ["DESCRIPTION", "Notes"],
-  ["RRULE", "Repeats"],
-  ["EXDATE", "Skips"],
-  ["RDATE", "Also on"],
-  ["RECURRENCE-ID", "In place of"],
-  ["ATTENDEE", "Guest"],
-  ["ORGANIZER", "Organizer"],
-  ["TRIGGER", "Reminder"],
-]);
-
-const EVENT_PLUMBING = /^(BEGIN|END|ACTION|CREATED|SEQUENCE|RELATED-TO|X-.*)$/;
-const EVENT_LINE = /^([A-Z-]+)((?:;(?:"[^"]*"|[^:";])*)*):(.*)$/;
+const EVENT_PLUMBING = /^(BEGIN|END|ACTION|RELATED-TO|X-(?!MICROSOFT-CDO-BUSYSTATUS).*)$/;
 const EVENT_TIME = /^(\d{4})(\d\d)(\d\d)(?:T(\d\d)(\d\d)\d\d(Z?))?$/;
-const TASK_LINE = /^(title|status|priority|due|repeat|last_done|area|assignee|private|event_uid|page_id|description): (.*)$/;
 
 /** @type {Record<string, string>} */
 const ANSWERS = { ACCEPTED: "going", DECLINED: "not going", TENTATIVE: "maybe" };
 
-/** @param {string} name @param {string} parameters @param {string} value */
-function eventTime(name, parameters, value) {
+/** @param {string} value @param {string} zone @param {number} daysOff What to add to a day that has no time. */
+function eventTime(value, zone, daysOff) {
   const [, year, month, date, hour, minute, isUtc] = EVENT_TIME.exec(value) ?? [];
   if (!year) return value;
   const day = `${year}-${month}-${date}`;
-  // An all-day event is stored as ending on the day after its last.
-  if (!hour) return whenLabel(name === "DTEND" ? addDays(day, -1) : day);
+  if (!hour) return whenLabel(addDays(day, daysOff));
   const wall = `${day}T${hour}:${minute}`;
   if (isUtc) return whenLabel(wallAt(Date.parse(`${wall}Z`)));
-  const zone = /TZID="?([^;"]+)/.exec(parameters)?.[1] ?? me().timezone;
-  return zone === me().timezone ? whenLabel(wall) : `${whenLabel(wall)} (${zone})`;
+  return zone === me().timezone ? whenLabel(wall) : `${whenLabel(wall)} (${zoneInWords(zone)})`;
 }
 
-/** @param {string} name @param {string} parameters @param {string} value */
-function eventValue(name, parameters, value) {
-  if (/^(DT|EXDATE|RDATE|RECURRENCE)/.test(name)) {
-    return value.split(",").map((time) => eventTime(name, parameters, time)).join("; ");
-  }
-  if (name === "RRULE") return html`<${RepeatInWords} rule=${value} />`;
-  if (name === "TRIGGER") return value.replace(/^-PT(\d+)M$/, "$1 min before");
-  if (name === "ATTENDEE" || name === "ORGANIZER") {
-    const answer = ANSWERS[/PARTSTAT=([A-Z]+)/.exec(parameters)?.[1] ?? ""];
-    return value.replace(/^mailto:/i, "") + (answer ? ` (${answer})` : "");
-  }
-  return value.replace(/\\(.)/g, (_, escaped) => (/n/i.test(escaped) ? "\n" : escaped));
+/** @type {Wording} */
+const eventTimes = (text, { TZID = me().timezone }) => text.split(",").map((time) => eventTime(time, TZID, 0)).join("; ");
+
+/** An all-day event is stored as ending on the day after its last. @type {Wording} */
+const eventEnd = (text, { TZID = me().timezone }) => eventTime(text, TZID, -1);
+
+/** @type {Wording} */
+const guest = (text, { PARTSTAT }) => text.replace(/^mailto:/i, "") + (ANSWERS[PARTSTAT] ? ` (${ANSWERS[PARTSTAT]})` : "");
+
+/** @type {Wording} */
+const alarm = (text) => text.replace(/^-?PT(0)[MS]$|^-PT(\d+)M$/, (_, none, minutes) => alarmLabel(Number(none ?? minutes)));
+
+/** The title of what an id names. @param {{kind: string, id: string}} props */
+function TitleOf({ kind, id }) {
+  const { data, error } = useGet(`${kind}/${encodeURIComponent(id)}`);
+  return error ? "One that cannot be opened" : (data?.title ?? "…");
 }
 
-/** @param {string} sign @param {string} text @returns {Line[]} */
-function eventLine(sign, text) {
-  const [, name, parameters, value] = EVENT_LINE.exec(text) ?? [];
-  if (!name || EVENT_PLUMBING.test(name)) return [];
-  const label = EVENT_LABELS.get(name) ?? capital(name.toLowerCase());
-  return [{ sign, label, text: eventValue(name, parameters, value) }];
+/** @param {string} kind @returns {Wording} */
+const titleIn = (kind) => (id) => html`<${TitleOf} kind=${kind} id=${id} />`;
+
+/** Each field's label, and its value in words. Others are shown as they are. @type {Record<string, [string, Wording?]>} */
+const FIELDS = {
+  SUMMARY: ["Title"],
+  DTSTART: ["Starts", eventTimes],
+  DTEND: ["Ends", eventEnd],
+  LOCATION: ["Place"],
+  DESCRIPTION: ["Notes"],
+  RRULE: ["Repeats", (rule) => html`<${RepeatInWords} rule=${rule} />`],
+  EXDATE: ["Skips", eventTimes],
+  RDATE: ["Also on", eventTimes],
+  "RECURRENCE-ID": ["In place of", eventTimes],
+  ATTENDEE: ["Guest", guest],
+  ORGANIZER: ["Organizer", guest],
+  TRIGGER: ["Reminder", alarm],
+  TRANSP: ["Shows as", (text) => (text === "TRANSPARENT" ? "free" : "busy")],
+  "X-MICROSOFT-CDO-BUSYSTATUS": ["Marked as", (text) => (text === "OOF" ? "an absence" : text.toLowerCase())],
+  repeat: ["Repeat", (text) => (/FREQ=/i.test(text) ? html`<${RepeatInWords} rule=${text} />` : text)],
+  status: ["Status", (text) => nameInWords(text).replace("todo", "to do")],
+  due: ["Due", valueInWords],
+  remind_at: ["Reminder", valueInWords],
+  last_done: ["Last done", valueInWords],
+  assignee: ["Assignee", nameOf],
+  event_uid: ["Event", titleIn("events")],
+  page_id: ["Page", titleIn("pages")],
+  parent_id: ["Part of", titleIn("tasks")],
+  todo_id: ["Checkbox", () => "One in the wiki"],
+};
+
+/** @param {Row} row @param {number} index @param {Row[]} rows */
+function line({ kind, field, parameters = {}, text }, index, rows) {
+  if (kind === "cut") return html`<div class="late">More changes here are left out, as they are too long to show.</div>`;
+  if (kind === "gap") return html`<div>⋯</div>`;
+  const tag = { added: "ins", removed: "del", same: "div" }[kind];
+  if (field === undefined) return html`<${tag}><span>${text}</span><//>`;
+  const [label, wording] = Object.hasOwn(FIELDS, field) ? FIELDS[field] : [capital(nameInWords(field.toLowerCase()))];
+  const goesOn = rows[index - 1]?.field === field && rows[index - 1].kind === kind;
+  return html`<${tag}><b>${!goesOn && label}</b><span>${wording ? wording(text, parameters) : text}</span><//>`;
 }
 
-/** @param {string} sign @param {string} text @returns {Line[]} */
-function taskLine(sign, text) {
-  const [, name, value] = TASK_LINE.exec(text) ?? [];
-  if (!name) return text ? [{ sign, label: "", text }] : [];
-  const label = capital(nameInWords(name.replace(/_u?id$/, "")));
-  return [{ sign, label, text: name === "status" ? nameInWords(value).replace("todo", "to do") : valueInWords(value) }];
-}
-
-/** What a change is to. An undo can be to anything, so there the summary tells. @param {string} tool @param {string} summary */
-function readerFor(tool, summary) {
-  const subject = tool === "undo" ? summary.split('"')[0] : tool;
-  if (/docmost|page|comment/.test(subject)) return undefined;
-  if (/task/.test(subject)) return taskLine;
-  return tool === "undo" || /event/.test(subject) ? eventLine : undefined;
-}
-
-/** @param {{diff: string, tool: string, summary: string}} props */
-export function Diff({ diff, tool, summary }) {
-  const readField = readerFor(tool, summary);
-  /** @type {Line[]} */
-  const lines = diff.replace(/\n$/, "").split("\n").flatMap((line, index) => {
-    const [sign, text] = [line.charAt(0), line.slice(1)];
-    if (sign === "@") return index === 0 || readField ? [] : [{ sign: " ", text: "⋯" }];
-    return readField ? readField(sign, text) : [{ sign, text }];
-  });
-  const show = (/** @type {Line} */ { sign, label, text }) => {
-    const tag = { "+": "ins", "-": "del" }[sign] ?? "div";
-    return html`<${tag}>${label !== undefined && html`<b>${label}</b>`}<span>${text}</span><//>`;
-  };
-  return html`<div class="diff" tabindex="0" role="group" aria-label="What changes">${lines.map(show)}</div>`;
+/** @param {{rows: Row[]}} props */
+export function Diff({ rows }) {
+  const hasFields = rows.some((row) => row.field);
+  const shown = rows.filter(({ kind, field = "" }) => !EVENT_PLUMBING.test(field) && !(hasFields && kind === "gap"));
+  return html`<div class="diff" tabindex="0" role="group" aria-label="What changes">${shown.map(line)}</div>`;
 }

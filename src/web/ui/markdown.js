@@ -20,8 +20,8 @@ function leaf(token) {
   switch (token.type) {
     case "inline":
       return elements(token.children ?? []);
+    // In a chat, a new line is meant as one.
     case "softbreak":
-      return "\n";
     case "hardbreak":
     case "hr":
       return h(token.tag, null);

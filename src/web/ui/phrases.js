@@ -15,47 +15,51 @@ export function meant(phrase) {
 }
 
 /**
- * A hint for a field: what `explain` makes of its phrase, or why it will be refused.
- * @param {string} typed All that the answer depends on, or nothing while the field is empty.
- * @param {() => Promise<string>} explain
+ * What `explain` makes of what has been typed, once the typing has stopped.
+ * @template T
+ * @param {string} typed All that the answer depends on, or nothing while there is nothing to explain.
+ * @param {() => Promise<T>} explain
  */
 function useMeaning(typed, explain) {
   const isSettled = useSettled(typed) === typed;
-  const { data, error, isCurrent } = useLoad(typed !== "" && isSettled && typed, explain);
-  if (!typed || !isCurrent) return "";
-  // The hint stands under its field, so it need not name that.
-  if (error) return html`<span class="late">${capital(reason(error).replace(/^(Due|Repeat): /, ""))}</span>`;
-  return html`<span class="understood">${data}</span>`;
+  return useLoad(typed !== "" && isSettled && typed, explain);
 }
 
-/** The due time that a task with these fields would get. @param {{due?: string, repeat?: string}} fields */
-export async function dueOf(fields) {
-  const { diff = "" } = await preview("POST", "tasks", { title: "Preview", ...fields });
-  return /^\+due: (.*)$/m.exec(diff)?.[1] ?? "";
+/** @param {string | undefined} words */
+const understood = (words) => (words ? html`<span class="understood">${words}</span>` : "");
+
+/** The hint stands under its field, so it need not name that. @param {unknown} error */
+const refused = (error) => html`<span class="late">${capital(reason(error).replace(/^(Due|Repeat): /, ""))}</span>`;
+
+/** The due time that a write to a task would set, if it sets one. @param {string} method @param {string} path @param {object} body */
+export async function dueSetBy(method, path, body) {
+  const { rows = [] } = await preview(method, path, body);
+  return rows.find(({ kind, field }) => kind === "added" && field === "due")?.text;
 }
 
-/** @param {string} phrase */
-export function useDueHint(phrase) {
-  const due = meant(phrase);
-  return useMeaning(due, async () => whenLabel(await dueOf({ due })));
-}
-
-/** @param {string} phrase @param {string} duePhrase */
-export function useHabitHint(phrase, duePhrase) {
-  const [repeat, due] = [meant(phrase), meant(duePhrase)];
-  return useMeaning(repeat && `${repeat}\n${due}`, async () => {
-    const first = await dueOf({ repeat, due });
-    const { means } = await get("repeat", { text: repeat, from: first });
-    return `${capital(means)}, from ${whenLabel(first)}`;
+/**
+ * The hints for a task's due time and its repeat. Each bears on the other, so both come from a trial of the very write
+ * that saving would make.
+ * @param {{due: string, repeat: string}} typed With whatever else that write depends on.
+ * @param {() => Promise<string | undefined>} dueIfSaved
+ */
+export function useScheduleHints(typed, dueIfSaved) {
+  const [due, repeat] = [meant(typed.due), meant(typed.repeat)];
+  const { data, error } = useMeaning((due || repeat) && JSON.stringify(typed), async () => {
+    const first = await dueIfSaved();
+    const means = repeat && (await get("repeat", { text: repeat, from: first, habit: true })).means;
+    return first ? { due: due && whenLabel(first), repeat: means && `${capital(means)}, from ${whenLabel(first)}` } : {};
   });
+  if (!error) return { due: understood(data?.due), repeat: understood(data?.repeat) };
+  const isOfRepeat = !due || (error instanceof Error && /^`(repeat|text)`/.test(error.message));
+  return isOfRepeat ? { due: "", repeat: refused(error) } : { due: refused(error), repeat: "" };
 }
 
 /** @param {string} phrase @param {string} firstDay */
 export function useSeriesHint(phrase, firstDay) {
   const text = meant(phrase);
-  return useMeaning(text && `${text}\n${firstDay}`, async () => {
-    return capital((await get("repeat", { text, from: firstDay })).means);
-  });
+  const { data, error } = useMeaning(text && `${text}\n${firstDay}`, () => get("repeat", { text, from: firstDay }));
+  return error ? refused(error) : understood(data && capital(data.means));
 }
 
 /** An RRULE in words. @param {{rule: string, from?: string}} props */
@@ -65,4 +69,9 @@ export function RepeatInWords({ rule, from }) {
   if (!data) return error ? rule : "";
   const words = from || /BY/.test(rule) ? data.means : data.means.replace(/ on [^,]*/, "");
   return capital(words);
+}
+
+/** How an event repeats. Its rule names the days of its own zone, which need not be the user's. @param {{event: FullEvent}} props */
+export function SeriesInWords({ event: { repeats, start, own_clock: own } }) {
+  return html`<${RepeatInWords} rule=${repeats} from=${own ?? start} />${own && ` by its own time zone, where this one is on ${whenLabel(own)}`}`;
 }

@@ -5,7 +5,8 @@ import { useEffect, useState } from "preact/hooks";
 import { Problem } from "../lib/api.js";
 import { html } from "../lib/html.js";
 import { useLoad } from "../lib/load.js";
-import { loadSession, signIn, signInWithToken, takesDocmostAccounts } from "../lib/session.js";
+import { departure, loadSession, session, signIn, signInWithToken, takesDocmostAccounts } from "../lib/session.js";
+import { useStore } from "../lib/store.js";
 import { sentence } from "../lib/words.js";
 import { Field, Form } from "./controls.js";
 
@@ -50,10 +51,22 @@ function WithSecret() {
 export function SignIn() {
   const { data: hasWiki } = useLoad("ways", takesDocmostAccounts);
   useEffect(() => {
-    // A link may have been opened in another tab. If not, the form simply stays.
+    // A link may have been opened in another tab, or a sign-out may wait to be sent. If not, the form simply stays.
     const look = () => loadSession().catch(() => {});
-    addEventListener("focus", look);
-    return () => removeEventListener("focus", look);
+    if (session.value && !departure.value) look();
+    const listening = new AbortController();
+    for (const name of ["focus", "online"]) addEventListener(name, look, { signal: listening.signal });
+    return () => listening.abort();
   }, []);
-  return html`<div class="sign-in">${hasWiki && html`<${WithAccount} />`}<${WithSecret} /></div>`;
+  return html`
+    <div class="sign-in">
+      ${useStore(departure) === "untold" && html`
+        <p class="warning" role="alert">
+          You are signed out of this page. Almanac cannot be reached, so your session ends when this page next reaches it.
+        </p>
+      `}
+      ${hasWiki && html`<${WithAccount} />`}
+      <${WithSecret} />
+    </div>
+  `;
 }

@@ -1,11 +1,14 @@
 // Short messages at the foot of the page: what was done, with its undo, or what failed.
 
+import { useId, useLayoutEffect } from "preact/hooks";
+
 import { write } from "../lib/api.js";
 import { classes, html } from "../lib/html.js";
 import { isRepeatClick } from "../lib/input.js";
+import { conflictLines } from "../lib/people.js";
 import { can } from "../lib/session.js";
 import { Store, useStore } from "../lib/store.js";
-import { plain, reason, sentence } from "../lib/words.js";
+import { count, plain, reason, sentence } from "../lib/words.js";
 import { Icon } from "./icons.js";
 
 const SHOWN_MILLIS = 10_000;
@@ -29,10 +32,16 @@ function show(shown) {
 
 /**
  * @param {string} text
- * @param {{change_id?: number, warnings?: string[]}} result The answer to the write that it tells of.
+ * @param {Written} result The answer to the write that it tells of.
  */
-export function notify(text, { change_id, warnings = [] } = {}) {
-  show({ text, notes: warnings.map(sentence), changeId: can("undo") ? change_id : undefined });
+export function notify(text, result = {}) {
+  show({ text, notes: notesOn(result), changeId: can("undo") ? result.change_id : undefined });
+}
+
+/** All that a write's answer has for its maker to read. @param {Written} result */
+function notesOn({ clashes = [], conflicts, invitations, warnings = [] }) {
+  const clashing = clashes.length > 0 ? [`It clashes with ${count(clashes.length, "other event")}`] : [];
+  return [...clashing, ...conflictLines(conflicts), ...(invitations ? [invitations] : []), ...warnings].map(sentence);
 }
 
 /** For what the user has not just done. It never takes the place of an Undo, or of a warning. @param {string} text */
@@ -48,8 +57,10 @@ export function notifyFailure(error) {
 
 /** @param {number} changeId */
 export async function undo(changeId) {
-  const { summary } = await write("POST", "undo", { change_id: changeId });
-  notify(`Undone: ${plain(summary)}`);
+  const undone = await write("POST", "undo", { change_id: changeId });
+  const results = [undone, undone.event, undone.page, undone.task, ...(undone.tasks ?? [])].filter(Boolean);
+  const lead = /, undoing change \d+/.test(undone.summary) ? "Took back this undo" : "Undone";
+  show({ text: `${lead}: ${plain(undone.summary)}`, notes: [...new Set(results.flatMap(notesOn))] });
 }
 
 /** @param {Toast} props */
@@ -68,7 +79,17 @@ function Message({ text, notes = [], isError, changeId }) {
   `;
 }
 
-export function Toasts() {
-  const shown = useStore(toast);
-  return html`<div class="toasts" role="status">${shown && html`<${Message} ...${shown} />`}</div>`;
+/** The open dialogs, the one in front last. Nothing outside that one can be reached, so it shows the toast. */
+const hosts = new Store(/** @type {string[]} */ ([]));
+
+/** @param {{isInDialog?: boolean}} props */
+export function Toasts({ isInDialog }) {
+  const [shown, front, id] = [useStore(toast), useStore(hosts).at(-1), useId()];
+  useLayoutEffect(() => {
+    if (!isInDialog) return;
+    hosts.set([...hosts.value, id]);
+    return () => hosts.set(hosts.value.filter((other) => other !== id));
+  }, []);
+  const isInFront = front === (isInDialog ? id : undefined);
+  return html`<div class="toasts" role="status">${shown && isInFront && html`<${Message} ...${shown} />`}</div>`;
 }

@@ -1,0 +1,47 @@
+// The open checkboxes in the wiki that mention the person, and that are not tasks yet.
+
+import { write } from "../lib/api.js";
+import { html } from "../lib/html.js";
+import { focusOn } from "../lib/input.js";
+import { useList } from "../lib/load.js";
+import { can } from "../lib/session.js";
+import { Action, Failure, More, OutLink, Warnings } from "../ui/controls.js";
+import { Icon } from "../ui/icons.js";
+import { notify } from "../ui/toasts.js";
+
+/** @param {Todo} todo */
+async function makeTask(todo) {
+  const saved = await write("POST", "tasks", { todo_id: todo.todo_id, assignee: "me" });
+  focusOn("main");
+  notify(`Added “${saved.title}”`, saved);
+}
+
+/** @param {Todo} todo */
+function row(todo) {
+  return html`
+    <li key=${todo.todo_id} class="box">
+      <div>
+        <span>${todo.text}</span>
+        <span class="facts">
+          <span><${Icon} name="wiki" /><${OutLink} href=${todo.url}>${[todo.title, todo.section].filter(Boolean).join(" › ")}<//></span>
+        </span>
+      </div>
+      ${can("create_task") && html`<${Action} aria-label=${`Make a task: ${todo.text}`} run=${() => makeTask(todo)}>Make a task<//>`}
+    </li>
+  `;
+}
+
+export function Boxes() {
+  const list = useList("todos", { assignee: "me" }, { field: "todos", step: 50, topics: ["changes"], refreshesByTheMinute: true });
+  const todos = (list.data?.items ?? []).filter((todo) => !todo.task_id);
+  if (todos.length === 0 && !list.error && !list.data?.warnings.length && !list.data?.cursor) return null;
+  return html`
+    <section class="task-group">
+      <h2>Your checkboxes in the wiki</h2>
+      <${Failure} error=${list.error} retry=${list.retry} />
+      <${Warnings} lines=${list.data?.warnings} />
+      ${todos.length > 0 && html`<ul class="card">${todos.map(row)}</ul>`}
+      <${More} of=${list} />
+    </section>
+  `;
+}
