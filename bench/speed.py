@@ -41,6 +41,7 @@ from meaning import database_of, embedding, finding, wait_for, with_meaning
 from reaching import briefings, reminders
 from stand_ins.docmost import Docmost, document
 from team import booking, caldav, meetings, people, tabs
+from work import checkboxes, importing
 
 
 def inspect(events: int, start: str = "2027-01-04", end: str = "2027-01-11") -> list[str]:
@@ -290,7 +291,7 @@ def chatting() -> None:
 
 OWN_PARTS = (reading, serving, starting, scaling, lasting, chatting, searching)
 TEAM_PARTS = (company, replicas, tasks, people, booking, meetings, tabs, caldav, briefings, reminders)
-PARTS = {part.__name__: part for part in (*OWN_PARTS, *TEAM_PARTS, jobs, embedding, finding)}
+PARTS = {part.__name__: part for part in (*OWN_PARTS, *TEAM_PARTS, checkboxes, importing, jobs, embedding, finding)}
 
 if __name__ == "__main__":
     print("| measure | result |\n| --- | --- |")

@@ -83,6 +83,8 @@ class Docmost:
         spaces = [SPACE, PAYROLL] if user is ADA else [SPACE]
         if route == "users/me":
             return {"user": user}
+        if route == "spaces":
+            return {"items": spaces, "meta": {}}
         if route == "comments/create":
             return self.comment(body["pageId"], json.loads(body["content"]), user)
         if route == "comments":
@@ -119,7 +121,7 @@ class Docmost:
         live = [page for page in list(self.pages.values()) if not page["deletedAt"] and page["space"] in spaces]
         children = [page for page in live if page["parentPageId"] == body.get("pageId")]
         children = [page for page in children if page["spaceId"] == body.get("spaceId")]
-        lists: dict[str, list[Json]] = {"spaces": spaces, "pages/recent": live, "pages/sidebar-pages": children}
+        lists: dict[str, list[Json]] = {"pages/recent": live, "pages/sidebar-pages": children}
         items, cursor = lists.get(route, []), body.get("cursor", "")
         start = int(cursor) if cursor.isdecimal() else 0
         meta = {"hasNextPage": start + 100 < len(items), "nextCursor": str(start + 100)}
