@@ -80,6 +80,20 @@ async fn a_412_is_a_conflict_only_if_the_event_has_changed() {
 }
 
 #[tokio::test]
+async fn a_write_that_a_server_does_not_take_names_its_calendar() {
+    let server = StandIn::start().await;
+    server.state().set("work", "a.ics", event("a", ""));
+    let home = home_for(&server.url).await;
+    let daemon = home.serve().await;
+    let feed = refresh(&daemon).await["name"].take();
+    let refusal = format!("feed {feed} did not take the change: the server");
+    server.state().faults = vec![Fault::Faulted(""); 3];
+    update(&daemon, &json!("a"), json!({ "title": "New" })).await.refused(502, &refusal);
+    daemon.call("create_event", json!({ "title": "New", "start": "2027-01-06" })).await.refused(502, &refusal);
+    daemon.call("delete_event", json!({ "uid": "a" })).await.refused(502, &refusal);
+}
+
+#[tokio::test]
 async fn an_old_delivery_note_is_not_sent_back_or_believed() {
     let server = StandIn::start().await;
     server.state().schedules = true;

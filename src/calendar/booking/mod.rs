@@ -30,7 +30,7 @@ use serde::Deserialize;
 use super::{CalendarView, Feed, meetings::Invitation};
 use crate::{
     changes::{self, Actor, Change, Lock, Preview, Side, TargetKind},
-    error::{Kind, Result},
+    error::{Error, Kind, Result},
     ical::write::Fields,
 };
 
@@ -152,10 +152,10 @@ impl CalendarView {
             Some(feed) => self.check_writable(feed)?,
             None => self.feed_for(request).await?,
         };
-        let lock = self.store.lock_for_writing(&feed).await?;
+        let lock = self.store.lock_for_writing(&feed).await.map_err(|error| naming_feed(error, &feed))?;
         let written = self.write(actor, &feed, &lock, earlier.map(|change| change.id), request, zone).await;
         lock.release().await;
-        let (change_id, mut record) = written?;
+        let (change_id, mut record) = written.map_err(|error| naming_feed(error, &feed))?;
         // The write has happened, so from here on a fault is only a warning.
         let meetings = self.meetings_in(&feed, &record, zone).await;
         if meetings.is_err() || !self.store.pass_on_all(&meetings.unwrap_or_default()).await {
@@ -238,4 +238,13 @@ impl CalendarView {
         });
         let _ = tokio::time::timeout(PATIENCE, refresh).await;
     }
+}
+
+/// A server's fault says only what went wrong, such as "cannot connect". Its caller also needs to know whose server that
+/// is, and what became of the write. An error that leaves the outcome open says so itself.
+fn naming_feed(error: Error, feed: &Feed) -> Error {
+    if error.kind != Kind::Upstream || error.may_have_happened {
+        return error;
+    }
+    Error { message: format!("feed {:?} did not take the change: {error}", feed.name()), ..error }
 }
