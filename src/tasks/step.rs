@@ -128,8 +128,22 @@ impl TaskChange {
         Ok(sides)
     }
 
-    /// Such as `Updated task 7, "Pay": priority "low" became "high"`. `verbs` picks the tense.
-    pub fn describe(&self, verbs: [&str; 4], zone: &TimeZone) -> Result<String> {
+    /// The title by which people know the task until this change is made.
+    pub fn known_title(&self) -> String {
+        self.before.as_ref().map_or_else(|| self.record().title, |record| record.title.clone())
+    }
+
+    /// For a preview.
+    pub fn as_proposed(&self, zone: &TimeZone) -> Result<String> {
+        self.describe(["Create", "Complete", "Update", "Delete"], &self.known_title(), zone)
+    }
+
+    /// For the log, such as `Updated task 7, "Pay": priority "low" became "high"`.
+    pub fn as_made(&self, zone: &TimeZone) -> Result<String> {
+        self.describe(["Created", "Completed", "Updated", "Deleted"], &self.record().title, zone)
+    }
+
+    fn describe(&self, verbs: [&str; 4], title: &str, zone: &TimeZone) -> Result<String> {
         let [create, complete, update, delete] = verbs;
         let verb = match (&self.before, &self.after) {
             (None, _) => create,
@@ -138,7 +152,7 @@ impl TaskChange {
             (Some(_), None) => delete,
         };
         let id = self.id.map(|id| format!(" {id},")).unwrap_or_default();
-        let mut summary = format!("{verb} task{id} {}", quote(&self.record().title));
+        let mut summary = format!("{verb} task{id} {}", quote(title));
         if verb == update {
             let changed = |(name, [before, after]): (&str, [String; 2])| {
                 Some(format!("{name} {}", text::diff::brief(&before, &after)?))

@@ -73,7 +73,7 @@ impl Entry {
 
         let mut reversal = Reversal::between(id, step.before.as_ref(), step.after.as_ref())?;
         if self.reversals.len() < MOST_IN_A_BATCH {
-            self.summaries.push(step.describe(["Created", "Completed", "Updated", "Deleted"], zone)?);
+            self.summaries.push(step.as_made(zone)?);
             reversal.changed = step.changed_fields(zone)?;
         }
         self.reversals.push(reversal);
@@ -123,8 +123,8 @@ impl Tasks {
             }
             tasks.extend(step.after.clone().map(|record| record.show(step.id.unwrap_or(0), zone, false)));
             warnings.extend(step.warnings.clone());
-            summaries.push(step.describe(["Create", "Complete", "Update", "Delete"], zone)?);
-            titles.push(step.before.as_ref().map_or(step.record().title, |record| record.title.clone()));
+            summaries.push(step.as_proposed(zone)?);
+            titles.push(step.known_title());
             for (name, values) in step.fields(zone)? {
                 for (side, value) in sides.iter_mut().zip(values).filter(|(_, value)| !value.is_empty()) {
                     side.add_field(name, &value);

@@ -116,6 +116,18 @@ async fn a_change_of_working_days_names_them_all() {
 }
 
 #[tokio::test]
+async fn a_rename_is_proposed_under_the_old_title_and_logged_under_the_new() {
+    let home = Home::new().await;
+    let daemon = home.serve().await;
+    daemon.call("create_task", json!({ "title": "Pay" })).await.ok();
+    let preview = daemon.call("update_task", json!({ "id": 1, "title": "Call", "preview": true })).await.ok();
+    assert_eq!(preview["preview"]["summary"], r#"Update task 1, "Pay": title "Pay" became "Call""#);
+    daemon.call("update_task", json!({ "id": 1, "title": "Call" })).await.ok();
+    let logged = daemon.get("/changes").await.ok()["changes"][0]["summary"].take();
+    assert_eq!(logged, r#"Updated task 1, "Call": title "Pay" became "Call""#);
+}
+
+#[tokio::test]
 async fn another_persons_link_asks_first_and_is_not_used_up_by_that() {
     let home = Home::new().await;
     let daemon = home.serve().await;
