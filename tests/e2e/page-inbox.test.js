@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { createServer } from "node:http";
 
-import { HOSTILE, almanac, becomes, onScreens, scrollsSideways } from "./page.js";
+import { HOSTILE, almanac, becomes, holdBack, onScreens, scrollsSideways } from "./page.js";
 
 const count = (page) => page.locator(".masthead .count").allTextContents();
 
@@ -90,6 +90,25 @@ onScreens("a briefing, reminders and a channel are set up on the page", async (t
   await press("Show");
   await see("15:00–16:00 · Review");
   await shoot("briefing");
+});
+
+onScreens("a webhook's secret is shown even if its form was closed while it was being saved", async (t, { open }) => {
+  const server = await almanac(t, { settings: { ALMANAC_DELIVERY__PRIVATE_NETWORKS: "127.0.0.0/8" } });
+  const { page, see, gone, press, field, visit } = await open(server.person("Ada Byron").link);
+  await visit("#inbox/settings");
+  await press("Add a channel");
+  await field("Send by").selectOption("webhook");
+  await field("Address").pressSequentially(`${server.url}/hook`);
+  const { release } = await holdBack(page, "**/me/channels");
+  await press("Save");
+  await see("Saving…");
+  await page.keyboard.press("Escape");
+  await press("Close it");
+  await gone("New channel");
+  await release();
+  await see("whsec_");
+  await page.keyboard.press("Escape");
+  await gone("whsec_");
 });
 
 onScreens("a tab that is not in front raises a browser notification", async (t, { open }) => {

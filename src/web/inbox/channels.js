@@ -6,7 +6,7 @@ import { write } from "../lib/api.js";
 import { html } from "../lib/html.js";
 import { useGet } from "../lib/load.js";
 import { me } from "../lib/session.js";
-import { useFields } from "../lib/store.js";
+import { Store, useFields, useStore } from "../lib/store.js";
 import { sentence } from "../lib/words.js";
 import { Section } from "../me/section.js";
 import { Action, Check, Copyable, Field, Form, Progress, binder } from "../ui/controls.js";
@@ -26,12 +26,25 @@ const ALL_KINDS = Object.keys(KINDS);
 
 const pathOf = (/** @type {string} */ name) => `me/channels/${encodeURIComponent(name)}`;
 
+/** A new webhook's secret is given only once, so it waits here even if its form was closed before the answer came. */
+const newSecret = new Store("");
+
+function NewSecret() {
+  const secret = useStore(newSecret);
+  if (!secret) return null;
+  return html`
+    <${Dialog} title="Your webhook's signing secret" onClose=${() => newSecret.set("")}>
+      <p>Your script checks each message with this. It is shown only now.</p>
+      <${Copyable} label="the secret" text=${secret} />
+    <//>
+  `;
+}
+
 /** Without `channel` it adds one. @param {{channel?: Channel, canMail: boolean, onClose: () => void}} props */
 function Editor({ channel, canMail, onClose }) {
   const ways = Object.keys(WAYS).filter((way) => canMail || way !== "mail");
   const blank = { name: "", kind: ways[0], url: "", kinds: ALL_KINDS, quiet_start: "", quiet_end: "" };
   const [fields, change, hasEdits] = useFields({ ...blank, ...channel });
-  const [secret, setSecret] = useState("");
   const bind = binder(fields, change);
   const done = useLateClose(onClose);
   const [way, example] = WAYS[fields.kind];
@@ -43,8 +56,8 @@ function Editor({ channel, canMail, onClose }) {
     const saved = channel
       ? await write("PATCH", pathOf(name), wishes)
       : await write("POST", "me/channels", { name: name || way, kind, url: kind === "mail" ? undefined : url, ...wishes });
-    if (saved.secret) setSecret(saved.secret);
-    else done();
+    done();
+    if (saved.secret) newSecret.set(saved.secret);
   }
   async function remove() {
     if (!(await ask(`Remove “${fields.name}”?`, "Nothing more is sent over it.", { yes: "Remove" }))) return;
@@ -59,14 +72,6 @@ function Editor({ channel, canMail, onClose }) {
     ${channel && html`<${Action} class="danger apart" run=${remove}>Remove<//>`}
     <button type="button" onClick=${onClose}>Cancel</button>
   `;
-  if (secret) {
-    return html`
-      <${Dialog} title="Its signing secret" onClose=${onClose}>
-        <p>Your script checks each message with this. It is shown only now.</p>
-        <${Copyable} label="the secret" text=${secret} />
-      <//>
-    `;
-  }
   return html`
     <${Dialog} title=${channel?.name ?? "New channel"} onClose=${onClose} hasEdits=${hasEdits} catchesBack>
       <${Form} submit="Save" busy="Saving…" onSubmit=${save} buttons=${buttons}>
@@ -119,6 +124,7 @@ export function Channels() {
       ${loaded.data?.channels.length > 0 && html`<ul class="card">${loaded.data.channels.map(row)}</ul>`}
       ${loaded.data && mayWrite && html`<button onClick=${() => setEditing({})}>Add a channel</button>`}
       ${editing && html`<${Editor} channel=${editing.channel} canMail=${loaded.data?.can_mail} onClose=${() => setEditing(null)} />`}
+      <${NewSecret} />
     <//>
   `;
 }
