@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use super::{
     account, calendars, channels, chat, explain, exports, inbox, live, monitoring,
     route::{CALENDAR, EVENT_STREAM, Input, JSON, Route},
-    upload,
+    todos, upload,
 };
 use crate::{
     agent::Reply,
@@ -50,6 +50,7 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| vec![
     Route::new("get_directory", Read, Core, "GET /directory", account::directory).following("list_people").that(ReadsNothing),
     Route::new("upload_attachment", Write, Wiki, "POST /pages/{page_id}/attachments", upload::upload)
         .following("docmost_update_page").that(Creates).reading(Input::File).logged_as("upload", "Uploaded a file"),
+    Route::new("tick_todo", Write, Wiki, "PATCH /todos/{todo_id}", todos::tick).following("docmost_update_page"),
 
     Route::new("get_me", Read, Core, "GET /me", account::me),
     Route::new("end_first_visit", Read, Personal, "DELETE /me/first-visit", account::end_first_visit),

@@ -29,6 +29,7 @@ mod sessions;
 mod sign_in;
 mod site;
 mod throttle;
+mod todos;
 mod upload;
 mod web;
 

@@ -34,7 +34,7 @@ const ASSETS: &[(&str, &str)] = files![
     "me/add-calendar.js", "me/assistants.js", "me/calendars.js", "me/change-calendar.js", "me/profile.js",
     "me/section.js", "me/status.js", "me/view.js",
     "tasks/add.js", "tasks/around.js", "tasks/boxes.js", "tasks/editor.js", "tasks/fields.js", "tasks/import.js",
-    "tasks/row.js", "tasks/tasks.css", "tasks/view.js",
+    "tasks/row.js", "tasks/tasks.css", "tasks/ticking.js", "tasks/view.js",
     "ui/controls.js", "ui/dialog.js", "ui/diff.js", "ui/icons.js", "ui/markdown.js", "ui/phrases.js", "ui/sign-in.js",
     "ui/notices.js", "ui/people-picker.js", "ui/toasts.js",
     "vendor/htm.mjs", "vendor/markdown-it.mjs", "vendor/preact-hooks.mjs", "vendor/preact.mjs",

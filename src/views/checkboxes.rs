@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::Views;
 use crate::{
+    changes::Actor,
     checkboxes::{self, Followed},
     error::{Error, Kind, Result},
     people::{self, Directory, Person},
@@ -61,6 +62,16 @@ pub struct Checkboxes<'a> {
     /// What DocMost has said during this call.
     members: Option<Vec<Member>>,
     sources: HashMap<String, Arc<Source>>,
+}
+
+/// The caller has named a box and not its page, so an error about `page_id` would mean nothing to them.
+fn blame_todo_id(error: Error) -> Error {
+    match error.kind {
+        Kind::NotFound | Kind::Forbidden | Kind::Invalid => {
+            Error::field("todo_id", "its page is gone or closed to you; take an id from `docmost_list_todos`")
+        }
+        _ => error,
+    }
 }
 
 impl<'a> Checkboxes<'a> {
@@ -173,12 +184,7 @@ impl<'a> Checkboxes<'a> {
             return Ok(known.clone());
         }
         let wiki = self.views.wiki()?;
-        let page = wiki.current_boxes(slug_id).await.map_err(|error| match error.kind {
-            Kind::NotFound | Kind::Forbidden | Kind::Invalid => {
-                Error::field("todo_id", "its page is gone or closed to you; take an id from `docmost_list_todos`")
-            }
-            _ => error,
-        })?;
+        let page = wiki.current_boxes(slug_id).await.map_err(blame_todo_id)?;
         let source = Source { readers: wiki.readers_of(&page).await?, holders: self.holders(&page).await?, page };
         Ok(self.sources.entry(slug_id.to_owned()).or_insert(Arc::new(source)).clone())
     }
@@ -238,6 +244,15 @@ impl<'a> Checkboxes<'a> {
         }
         edit.checkbox = Some(NewLink { link: checkboxes::link_to(page, at)?, holder, is_restricted });
         Ok(warning)
+    }
+
+    /// Ticks or unticks one box, and has its task follow.
+    pub async fn tick(&self, actor: &Actor, todo_id: &str, is_ticked: bool) -> Result<Saved> {
+        let (slug_id, key) = wiki::split_todo_id(todo_id)?;
+        let wiki = self.views.wiki()?;
+        let page = wiki.saved_boxes(slug_id).await.map_err(blame_todo_id)?;
+        let saved = wiki.tick(actor, &page.page_id, &[(key.to_owned(), is_ticked)]).await?;
+        Ok(self.follow_page(saved).await)
     }
 
     async fn follow(&self, page_id: &str, editor: Option<String>) -> Result<Followed> {

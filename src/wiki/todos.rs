@@ -220,7 +220,7 @@ impl Wiki {
             let page = self.current_page(page_id).await?;
             let (boxes, mut new) = (doc::checkboxes(&page.doc), page.doc.clone());
             for (key, is_ticked) in ticks {
-                let gone = || Kind::Conflict.error("the checkbox was changed at this moment");
+                let gone = || Kind::Conflict.error("the checkbox has been changed or deleted since it was read");
                 doc::set_tick(&mut new, boxes.iter().find(|it| it.is_named(key)).ok_or_else(gone)?, *is_ticked);
             }
             let rewrite = Rewrite { content: Transition::between(page.doc.clone(), new), ..Rewrite::default() };

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 
 import { docmost } from "./docmost.js";
-import { HOSTILE, almanac, becomes, onScreens, scrollsSideways } from "./page.js";
+import { HOSTILE, almanac, becomes, holdBack, onScreens, scrollsSideways } from "./page.js";
 
 onScreens("a task gets a comment, a subtask and a block of time, and its notes are not overwritten", async (t, { open }) => {
   const server = await almanac(t);
@@ -63,7 +63,8 @@ onScreens("a dropped file is previewed, asked about, imported and undone", async
   await see("Nothing to do");
 });
 
-onScreens("a person's checkbox becomes a task, which ticks it while a colleague has the page open", async (t, { open }) => {
+/** Ada has a checkbox on a page that a colleague has open. */
+async function withACheckbox(t) {
   const wiki = await docmost(t);
   const server = await almanac(t, { settings: wiki.settings });
   const ada = server.person("Ada Byron");
@@ -72,6 +73,34 @@ onScreens("a person's checkbox becomes a task, which ticks it while a colleague 
   const id = await wiki.add("Kickoff", { type: "doc", content: [{ type: "taskList", content: [{ type: "taskItem", content: [line] }] }] });
   await ada.api("PUT", "me/docmost", { api_key: wiki.settings.DOCMOST_API_KEY });
   const editor = await wiki.open(id);
+  return { ada, editor, isTicked: () => editor.blocks.get(0).get(0).getAttribute("checked") === true };
+}
+
+onScreens("a person's checkbox is ticked by keyboard, after a request that failed, and that is undone", async (t, { open }) => {
+  const { ada, editor, isTicked } = await withACheckbox(t);
+  const { page, press, field, follow, see, gone } = await open(ada.link);
+  await follow("Tasks");
+  const box = field("Tick: Order badges @Ada");
+  const { fail, release } = await holdBack(page, "**/todos/*");
+  await box.press("Space");
+  await becomes(() => box.isChecked(), true);
+  await fail();
+  await see("cannot be reached");
+  await becomes(() => box.isChecked(), false);
+
+  await release();
+  editor.textWith("badges").insert(0, "Unsaved: ");
+  await box.press("Space");
+  await gone("Your checkboxes in the wiki");
+  await becomes(isTicked, true);
+  await press("Undo");
+  await becomes(isTicked, false);
+  await becomes(() => field("Tick: Unsaved: Order badges @Ada").isChecked(), false);
+  assert.deepEqual((await ada.api("GET", "tasks")).tasks, []);
+});
+
+onScreens("a person's checkbox becomes a task, which ticks it while a colleague has the page open", async (t, { open }) => {
+  const { ada, editor, isTicked } = await withACheckbox(t);
   const { press, field, follow, see, gone, shoot } = await open(ada.link);
   await follow("Tasks");
   await see("Your checkboxes in the wiki");
@@ -80,6 +109,6 @@ onScreens("a person's checkbox becomes a task, which ticks it while a colleague 
   await gone("Your checkboxes in the wiki");
   editor.textWith("badges").insert(0, "Unsaved: ");
   await field("Done: Order badges @Ada").click();
-  await becomes(() => editor.blocks.get(0).get(0).getAttribute("checked"), true);
+  await becomes(isTicked, true);
   assert.ok(editor.textWith("Unsaved: Order badges"));
 });

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::{
-    Api, Daemon, Home,
+    Api, Daemon, Home, Reply,
     docmost::{Docmost, Mood},
     each, eventually,
     firm::{Colleague, Firm, MARK},
@@ -32,6 +32,10 @@ fn notes(boxes: Boxes<'_>) -> Value {
 async fn ticks(wiki: &Docmost, page: &str) -> Vec<bool> {
     let items = wiki.content(page).await["content"][1]["content"].take();
     items.as_array().unwrap().iter().map(|item| item["attrs"]["checked"] == true).collect()
+}
+
+async fn tick(api: &Api, todo: &Value, done: bool) -> Reply {
+    api.send("PATCH", &format!("/todos/{}", todo["todo_id"].as_str().unwrap()), json!({ "done": done })).await
 }
 
 async fn todos(api: &Api, query: &str) -> Value {
@@ -92,6 +96,11 @@ async fn ticking_either_ticks_the_other_and_undo_covers_both() {
     ticking_either(Team::start().await).await;
 }
 
+#[tokio::test]
+async fn a_box_is_ticked_by_its_id_wherever_it_has_moved() {
+    ticking_by_id(Team::start().await).await;
+}
+
 mod real {
     use super::*;
 
@@ -101,6 +110,14 @@ mod real {
         let wiki = Docmost::real().await;
         let home = wiki.home_in_step().await;
         ticking_either(Team::on(wiki, home).await).await;
+    }
+
+    #[tokio::test]
+    #[ignore = "needs a real DocMost"]
+    async fn a_box_is_ticked_by_its_id_wherever_it_has_moved() {
+        let wiki = Docmost::real().await;
+        let home = wiki.home_in_step().await;
+        ticking_by_id(Team::on(wiki, home).await).await;
     }
 }
 
@@ -143,6 +160,30 @@ async fn ticking_either(team: Team) {
     ada.api.call("docmost_move_page", json!({ "page_id": page, "parent_page_id": elsewhere })).await.ok();
     ada.api.call("update_tasks", json!({ "ids": [1, 2], "status": "done" })).await.ok();
     assert_eq!(ticks(wiki, &page).await, [true, true]);
+}
+
+async fn ticking_by_id(team: Team) {
+    let Team { wiki, ada, bo, .. } = &team;
+    let open = |id, text| (id, text, false, None);
+    let page = wiki.add("Kickoff", notes(&[open("a", "Call"), open("b", "Call"), open("c", "Pay")])).await;
+    let listed = todos(&bo.api, &format!("page_id={page}")).await;
+    ada.api.call("create_task", json!({ "todo_id": listed[0]["todo_id"], "private": false })).await.ok();
+    wiki.set(&page, notes(&[open("b", "Call"), open("a", "Call")])).await;
+
+    assert!(tick(&bo.api, &listed[0], true).await.ok()["change_id"].is_i64());
+    assert_eq!(ticks(wiki, &page).await, [false, true]);
+    assert_eq!(task(&ada.api, 1).await["status"], "done");
+    assert_eq!(tick(&bo.api, &listed[0], true).await.ok().get("change_id"), None);
+    bo.api.call("undo", json!({})).await.ok();
+    assert_eq!(ticks(wiki, &page).await, [false, false]);
+    assert_eq!(task(&ada.api, 1).await["status"], "todo");
+
+    let (hers, his) = tokio::join!(tick(&ada.api, &listed[0], true), tick(&bo.api, &listed[1], true));
+    assert_ne!(hers.ok()["change_id"], his.ok()["change_id"]);
+    assert_eq!(ticks(wiki, &page).await, [true, true]);
+    tick(&ada.api, &listed[1], false).await.ok();
+    tick(&bo.api, &listed[2], true).await.refused(409, "changed or deleted");
+    assert_eq!(ticks(wiki, &page).await, [false, true]);
 }
 
 #[tokio::test]
@@ -208,6 +249,7 @@ async fn a_box_from_a_restricted_space_makes_a_private_task_unless_told_otherwis
     assert_eq!(private["private"], true);
     let open = ada.api.call("create_task", json!({ "todo_id": listed[1]["todo_id"], "private": false })).await.ok();
     bo.api.call("create_task", json!({ "todo_id": listed[0]["todo_id"] })).await.refused(400, "gone or closed to you");
+    tick(&bo.api, &listed[0], true).await.refused(400, "gone or closed to you");
     cy.api
         .call("create_task", json!({ "todo_id": listed[0]["todo_id"] }))
         .await
@@ -315,6 +357,24 @@ async fn a_tick_whose_answer_is_lost_is_made_and_two_people_at_once_make_each_ta
     let back = ada.api.call("undo", json!({ "change_id": deleted["change_id"] })).await.ok()["task"].take();
     assert_eq!(back.get("todo_id"), None);
     has(&back["warnings"], "has another task by now");
+}
+
+#[tokio::test]
+async fn a_tick_by_id_that_is_sent_again_after_a_fault_is_one_change() {
+    let wiki = Docmost::stand_in().await;
+    let proxy = Proxy::start(&wiki).await;
+    let home = wiki.home_in_step().await.with("DOCMOST_BASE_URL", &proxy.url);
+    let Team { wiki, ada, .. } = &Team::on(wiki, home).await;
+    let page = wiki.add("Kickoff", notes(&[("a", "One", false, None)])).await;
+    let todo = todos(&ada.api, &format!("page_id={page}")).await[0].take();
+    for fault in [Fault::AnswerLost, Fault::Dropped] {
+        proxy.next_write(fault);
+        tick(&ada.api, &todo, true).await;
+        tick(&ada.api, &todo, true).await.ok();
+        assert_eq!(ticks(wiki, &page).await, [true]);
+        ada.api.call("undo", json!({})).await.ok();
+        assert_eq!(ticks(wiki, &page).await, [false]);
+    }
 }
 
 #[tokio::test]

@@ -1,13 +1,14 @@
 // The open checkboxes in the wiki that mention the person, and that are not tasks yet.
 
 import { write } from "../lib/api.js";
-import { html } from "../lib/html.js";
+import { classes, html } from "../lib/html.js";
 import { focusOn } from "../lib/input.js";
 import { useList } from "../lib/load.js";
 import { can } from "../lib/session.js";
 import { Action, Failure, More, OutLink, Warnings } from "../ui/controls.js";
 import { Icon } from "../ui/icons.js";
 import { notify } from "../ui/toasts.js";
+import { useTick, walk } from "./ticking.js";
 
 /** @param {Todo} todo */
 async function makeTask(todo) {
@@ -17,11 +18,18 @@ async function makeTask(todo) {
 }
 
 /** @param {Todo} todo */
-function row(todo) {
+async function finish(todo) {
+  notify(`Ticked “${todo.text}”`, await write("PATCH", `todos/${encodeURIComponent(todo.todo_id)}`, { done: true }));
+}
+
+/** @param {{todo: Todo}} props */
+function BoxRow({ todo }) {
+  const { isSaving, tick } = useTick(todo, finish);
   return html`
-    <li key=${todo.todo_id} class="box">
+    <li class=${classes("task box", { closed: isSaving })}>
+      <input type="checkbox" checked=${isSaving} disabled=${!can("docmost_update_page")} aria-label=${`Tick: ${todo.text}`} onClick=${tick} />
       <div>
-        <span>${todo.text}</span>
+        <span class="title">${todo.text}</span>
         <span class="facts">
           <span><${Icon} name="wiki" /><${OutLink} href=${todo.url}>${[todo.title, todo.section].filter(Boolean).join(" › ")}<//></span>
         </span>
@@ -36,11 +44,11 @@ export function Boxes() {
   const todos = (list.data?.items ?? []).filter((todo) => !todo.task_id);
   if (todos.length === 0 && !list.error && !list.data?.warnings.length && !list.data?.cursor) return null;
   return html`
-    <section class="task-group">
+    <section class="task-group" onKeyDown=${walk}>
       <h2>Your checkboxes in the wiki</h2>
       <${Failure} error=${list.error} retry=${list.retry} />
       <${Warnings} lines=${list.data?.warnings} />
-      ${todos.length > 0 && html`<ul class="card">${todos.map(row)}</ul>`}
+      ${todos.length > 0 && html`<ul class="card">${todos.map((todo) => html`<${BoxRow} key=${todo.todo_id} todo=${todo} />`)}</ul>`}
       <${More} of=${list} />
     </section>
   `;

@@ -1,26 +1,20 @@
 // One task in a list, and ticking it.
 
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 
 import { write } from "../lib/api.js";
 import { today } from "../lib/clock.js";
 import { nearLabel } from "../lib/dates.js";
 import { classes, html } from "../lib/html.js";
-import { focusOn, isRepeatClick } from "../lib/input.js";
+import { isRepeatClick } from "../lib/input.js";
 import { nameOf, people } from "../lib/people.js";
 import { openOver } from "../lib/route.js";
 import { can } from "../lib/session.js";
 import { capital, count } from "../lib/words.js";
 import { Avatar } from "../ui/controls.js";
 import { Icon } from "../ui/icons.js";
-import { notify, notifyFailure } from "../ui/toasts.js";
-
-/** The checkboxes before and after this one. @param {Element} box */
-export function neighboursOf(box) {
-  const boxes = /** @type {HTMLElement[]} */ ([...document.querySelectorAll(".task input")]);
-  const place = boxes.indexOf(/** @type {HTMLElement} */ (box));
-  return [boxes[place - 1], boxes[place + 1]];
-}
+import { notify } from "../ui/toasts.js";
+import { useTick } from "./ticking.js";
 
 /** @param {Task} task */
 function isTicked(task) {
@@ -52,42 +46,20 @@ function facts(task) {
 
 /** @param {{task: Task}} props */
 export function TaskRow({ task }) {
-  // Each answer from the server is a new object, and a long list should redraw only the rows that differ.
-  const content = JSON.stringify(task);
-  // A tick shows at once, and until the list has been read again after it was saved.
-  const [tickOf, setTickOf] = useState("");
-  const isSaving = tickOf === content;
-  const isSaved = useRef(false);
-  useLayoutEffect(() => {
-    if (tickOf && (isSaved.current || !isSaving)) setTickOf("");
-  }, [task]);
+  const { content, isSaving, tick } = useTick(task, toggle);
+  const onClick = (/** @type {MouseEvent} */ click) => {
+    if (!task.repeat || !isTicked(task)) return tick(click);
+    click.preventDefault();
+    if (!isRepeatClick(click)) notify(`“${task.title}” is done for today. Activity can undo that.`);
+  };
 
-  async function tick(/** @type {MouseEvent} */ click) {
-    if (isRepeatClick(click) || isSaving) return click.preventDefault();
-    if (task.repeat && isTicked(task)) {
-      click.preventDefault();
-      return notify(`“${task.title}” is done for today. Activity can undo that.`);
-    }
-    const [before, after] = neighboursOf(/** @type {Element} */ (click.currentTarget));
-    if (after ?? before) (after ?? before).focus({ preventScroll: click.detail > 0 });
-    else focusOn("main");
-    setTickOf(content);
-    isSaved.current = false;
-    try {
-      await toggle(task);
-      isSaved.current = true;
-    } catch (error) {
-      notifyFailure(error);
-      setTickOf("");
-    }
-  }
-
+  // A long list should redraw only the rows that differ.
   return useMemo(() => {
     const isDone = isTicked(task) !== isSaving;
     const isClosed = (isDone && !task.repeat) || task.status === "cancelled";
     return html`
       <li class=${classes(`task ${task.priority}`, { closed: isClosed })}>
-        <input type="checkbox" checked=${isDone} disabled=${!can("update_task")} aria-label=${`Done: ${task.title}`} onClick=${tick} />
+        <input type="checkbox" checked=${isDone} disabled=${!can("update_task")} aria-label=${`Done: ${task.title}`} onClick=${onClick} />
         <button class="opener" onClick=${(/** @type {MouseEvent} */ click) => isRepeatClick(click) || openOver({ task: task.id })}>
           <span class="title">${task.title}</span>
           <span class="facts">${facts(task)}</span>

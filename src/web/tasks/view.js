@@ -18,7 +18,8 @@ import { Boxes } from "./boxes.js";
 import { TaskEditor } from "./editor.js";
 import { PRIORITIES, STATUSES, useAssignees } from "./fields.js";
 import { Import } from "./import.js";
-import { TaskRow, neighboursOf } from "./row.js";
+import { TaskRow } from "./row.js";
+import { walk } from "./ticking.js";
 
 const NO_FILTERS = { q: "", status: "", area: "", priority: "", assignee: "" };
 
@@ -54,15 +55,6 @@ function FilterBar({ filters, isTeam }) {
       `}
     </div>
   `;
-}
-
-/** Up and down go from one task's checkbox to the next. @param {KeyboardEvent} press */
-function walk(press) {
-  const box = /** @type {Element} */ (press.target).closest(".task")?.querySelector("input");
-  const direction = ["ArrowUp", "ArrowDown"].indexOf(press.key);
-  if (!box || direction < 0) return;
-  press.preventDefault();
-  neighboursOf(box)[direction]?.focus();
 }
 
 /** @param {{tasks?: Task[]}} props */
