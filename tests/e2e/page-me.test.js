@@ -199,7 +199,7 @@ onScreens("a change by another process shows in an open tab, and spares what is 
 onScreens("an open tab says when the server is away, and catches up when it is back", async (t, { open }) => {
   const server = await almanac(t);
   const { see, gone } = await open(`${server.url}/#tasks`);
-  await see("Nothing to do");
+  await see("No open tasks");
   await server.stop();
   await see("this may be out of date");
   server.run("create-task", "Meanwhile");

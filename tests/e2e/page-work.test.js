@@ -38,7 +38,7 @@ onScreens("a dropped file is previewed, asked about, imported and undone", async
   const server = await almanac(t);
   const { page, see, press, field, shoot } = await open(`${server.url}/#tasks`);
   const file = `Task;Due;Cost\n${HOSTILE};03/04/2027;12\nPay;;\n`;
-  await see("Nothing to do");
+  await see("No open tasks");
   const dataTransfer = await page.evaluateHandle((text) => {
     const transfer = new DataTransfer();
     transfer.items.add(new File([text], "list.csv"));
@@ -60,7 +60,7 @@ onScreens("a dropped file is previewed, asked about, imported and undone", async
   await see("1 of the file's is here already");
   await page.keyboard.press("Escape");
   await press("Undo");
-  await see("Nothing to do");
+  await see("No open tasks");
 });
 
 /** Ada has a checkbox on a page that a colleague has open. */

@@ -75,7 +75,7 @@ function Groups({ tasks }) {
 /** @param {{isHabits: boolean, isFiltered: boolean}} props */
 function Nothing({ isHabits, isFiltered }) {
   if (isHabits) return html`<${Empty} icon="repeat" title="No habits yet">A task that repeats is a habit, and keeps a streak.<//>`;
-  if (!isFiltered) return html`<${Empty} icon="tasks" title="Nothing to do">New tasks will show here.<//>`;
+  if (!isFiltered) return html`<${Empty} icon="tasks" title="No open tasks">New tasks will show here.<//>`;
   return html`
     <${Empty} icon="search" title="No task matches"><button onClick=${() => setQuery(NO_FILTERS)}>Clear the filters</button><//>
   `;
