@@ -134,6 +134,30 @@ async fn every_bad_row_is_reported_at_once_and_no_date_is_guessed() {
 }
 
 #[tokio::test]
+async fn a_task_with_a_cell_that_could_head_titles_is_not_taken_for_the_headings() {
+    let (_home, _daemon, ada, _) = team().await;
+    let foreign = "Aufgabe;Stand\nA;To do\nB;Done\nC;Blocked";
+    for file in [
+        foreign,
+        "A,To do\nB,In progress",
+        "Aufgabe,Due,Area\nA,2027-03-14,Content\nB,2027-03-15,Home",
+        "Zusammenfassung,Typ\nA,Task\nB,Task\nC,Bug\nD,Task",
+    ] {
+        import(&ada, "", file).await.refused(400, "no column is headed Title");
+    }
+    for (file, query, titles) in [
+        (foreign, "columns=Aufgabe=title", &["A", "B", "C"][..]),
+        ("To do,Due\nReview,\nB,\nTo do,Due\nC,", "", &["Review", "B", "C"]),
+        ("Task\nReview", "", &["Review"]),
+        ("Project,Apollo\nTask,Cost\nA,1", "", &["A"]),
+        ("Project,Apollo,Owner,Ada\nTask,Cost\nA,1", "columns=Task=title", &["A"]),
+    ] {
+        let read = import(&ada, &format!("preview=true&{query}"), file).await.ok();
+        assert_eq!(each(&read["tasks"], "title"), titles, "{file}");
+    }
+}
+
+#[tokio::test]
 async fn the_columns_of_other_trackers_are_read_as_they_are_meant() {
     let (_home, _daemon, ada, _) = team().await;
     let ending =

@@ -82,6 +82,10 @@ impl Choices {
         self.0.iter().any(|(chosen, meaning)| chosen == heading && *meaning == Meaning::None)
     }
 
+    pub fn names_the_title(&self) -> bool {
+        self.0.iter().any(|(_, meaning)| *meaning == Meaning::Title)
+    }
+
     /// One that names none of `headings`.
     pub fn unused(&self, headings: &[String]) -> Option<&str> {
         let mut chosen = self.0.iter().map(|(heading, _)| heading.as_str());

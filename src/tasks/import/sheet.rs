@@ -39,6 +39,10 @@ fn choice<T: Copy>(cell: &str, choices: &[(T, &str)]) -> Option<T> {
     choices.iter().find(|(_, names)| names.split('|').any(|name| name == word)).map(|(value, _)| *value)
 }
 
+pub fn is_a_status(cell: &str) -> bool {
+    choice(cell, &STATUSES).is_some() || choice(cell, &[((), HELD_UP)]).is_some()
+}
+
 fn yes_or_no(cell: &str) -> Option<bool> {
     if cell.starts_with(['✓', '✔', '☑', '✅']) {
         Some(true)

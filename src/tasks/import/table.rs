@@ -33,6 +33,15 @@ impl Row {
     pub fn cell(&self, at: usize) -> Option<&str> {
         self.cells.get(at).map(String::as_str).filter(|cell| !cell.is_empty())
     }
+
+    /// How many of its cells would have a meaning as headings.
+    fn known_headings(&self, choices: &Choices) -> usize {
+        choices.meanings(&self.cells).into_iter().filter(|meaning| *meaning != Meaning::None).count()
+    }
+
+    fn title_column(&self, choices: &Choices) -> Option<usize> {
+        choices.meanings(&self.cells).into_iter().position(|meaning| meaning == Meaning::Title)
+    }
 }
 
 /// A spreadsheet may write 2 as `2.0`.
@@ -69,15 +78,29 @@ fn find_headings(text: &str, choices: &Choices) -> Option<(u8, Row)> {
     let mut best: Option<((usize, usize), u8, Row)> = None;
     for separator in SEPARATORS {
         for row in rows(text, separator, HEADING_ROWS) {
-            let meanings = choices.meanings(&row.cells);
-            let known = meanings.iter().filter(|meaning| **meaning != Meaning::None).count();
-            let fit = (known, row.cells.iter().filter(|cell| !cell.is_empty()).count());
-            if meanings.contains(&Meaning::Title) && best.as_ref().is_none_or(|(best, ..)| fit > *best) {
+            let fit = (row.known_headings(choices), row.cells.iter().filter(|cell| !cell.is_empty()).count());
+            if row.title_column(choices).is_some() && best.as_ref().is_none_or(|(best, ..)| fit > *best) {
                 best = Some((fit, separator, row));
             }
         }
     }
-    best.map(|(_, separator, row)| (separator, row))
+    let (_, separator, row) = best?;
+    (!is_a_task(&row, &rows(text, separator, HEADING_ROWS), choices)).then_some((separator, row))
+}
+
+/// "To do", "Task" and "Content" head titles, and are also a status, a kind and an area. Where the true headings are
+/// missing or name no title, a task with such a cell looks like headings. The other rows at the `top` give it away.
+fn is_a_task(row: &Row, top: &[Row], choices: &Choices) -> bool {
+    let Some(column) = row.title_column(choices).filter(|_| !choices.names_the_title()) else { return false };
+    let mut above = top.iter().filter(|other| other.number < row.number);
+    if above.any(|other| other.known_headings(choices) > row.known_headings(choices)) {
+        return true;
+    }
+    let below = top.iter().filter(|other| other.number > row.number && other.cells != row.cells);
+    let titles: Vec<&str> = below.filter_map(|other| other.cell(column)).collect();
+    let heading = &row.cells[column];
+    let is_like_it = |title: &str| title == heading || sheet::is_a_status(heading) && sheet::is_a_status(title);
+    titles.iter().filter(|title| is_like_it(title)).count() * 2 > titles.len()
 }
 
 fn table(text: &str, separator: u8, headings: Row) -> Table {
