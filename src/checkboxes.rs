@@ -94,7 +94,7 @@ fn sighted(task: &Linked, page: &BoxedPage, at: Option<usize>) -> Result<Link> {
     let seen = link_to(page, at)?;
     let differs = seen.is_ticked != (task.status == Status::Done);
     let note = task.link.note.clone().filter(|note| differs && note != BOX_IS_GONE && note != PAGE_IS_GONE);
-    Ok(Link { note, open_status: task.link.open_status, ..seen })
+    Ok(Link { note, earlier_status: task.link.earlier_status, ..seen })
 }
 
 /// One look at a page.

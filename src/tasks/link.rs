@@ -39,8 +39,8 @@ pub struct Link {
     pub wish: Option<Wish>,
     /// Why the two may differ.
     pub note: Option<String>,
-    /// What an unticked box gives the task back.
-    pub open_status: Status,
+    /// What the task was before it was finished, which an unticked box gives it back.
+    pub earlier_status: Status,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -96,8 +96,8 @@ impl Record {
     pub(super) fn wish_tick(&mut self, before: &Self, by: &str) {
         let Some(link) = &mut self.checkbox else { return };
         let is_ticked = (self.status != Status::Cancelled).then_some(self.status == Status::Done);
-        if Status::OPEN.contains(&before.status) {
-            link.open_status = before.status;
+        if before.status != Status::Done {
+            link.earlier_status = before.status;
         }
         if self.status != before.status {
             let at = now_millis().max(link.wish.as_ref().map_or(0, |earlier| earlier.at + 1));
@@ -111,7 +111,7 @@ impl Record {
         let Some(link) = &mut self.checkbox else { return false };
         let is_undisturbed = link.wish == seen.wish;
         let wish = if is_undisturbed { new.wish } else { link.wish.take() };
-        *link = Link { wish, open_status: link.open_status, ..new };
+        *link = Link { wish, earlier_status: link.earlier_status, ..new };
         is_undisturbed
     }
 }

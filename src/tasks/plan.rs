@@ -80,9 +80,9 @@ impl Tasks {
                     return Err(Kind::Conflict.error("the task was changed at the same moment as its checkbox"));
                 }
                 after.touch();
-                after.set_status(if is_ticked { Status::Done } else { seen.open_status });
-                if let Some(link) = after.checkbox.as_mut().filter(|_| Status::OPEN.contains(&before.status)) {
-                    link.open_status = before.status;
+                after.set_status(if is_ticked { Status::Done } else { seen.earlier_status });
+                if let Some(link) = after.checkbox.as_mut().filter(|_| before.status != Status::Done) {
+                    link.earlier_status = before.status;
                 }
                 TaskChange { id: Some(id), before: Some(before), after: Some(after), ..TaskChange::default() }
             }
