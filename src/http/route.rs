@@ -20,9 +20,9 @@ use super::{
     rest::{self, Params, gather},
 };
 use crate::{
-    error::Result,
+    error::{Error, Result},
     net,
-    registry::{Caller, Context, Effect, Operation, Part, Trait, schema, to_output, typed},
+    registry::{Caller, Context, Effect, Operation, PREVIEW, Part, Trait, schema, to_output, typed},
 };
 
 pub const JSON: &str = "application/json";
@@ -139,7 +139,22 @@ impl Route {
         Self { takes_key: true, ..self }
     }
 
+    /// Unknown names in a query are passed over. Passing over this one would make a write that was meant as a dry run.
+    fn check_no_preview_is_asked(&self, query: Option<&str>) -> Result<()> {
+        let only_reads = self.operation.route.is_some_and(|(method, _)| method == "GET");
+        let has_one = self.operation.input["properties"].get(PREVIEW).is_some();
+        let mut given = url::form_urlencoded::parse(query.unwrap_or_default().as_bytes());
+        if !only_reads && !has_one && given.any(|(name, value)| name == PREVIEW && value != "false") {
+            return Err(Error::field(
+                PREVIEW,
+                "this route has none, so nothing was done; leave it out to make the change",
+            ));
+        }
+        Ok(())
+    }
+
     fn arguments(&self, path: HashMap<String, String>, query: Option<&str>, body: &[u8]) -> Result<Map<String, Value>> {
+        self.check_no_preview_is_asked(query)?;
         match self.input {
             Input::Body => gather(path, None, body),
             Input::LooseQuery => gather(path, None, b""),
