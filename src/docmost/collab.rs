@@ -154,7 +154,7 @@ impl Line {
 }
 
 pub fn read_only() -> Error {
-    Kind::Forbidden.error("DocMost forbids our account to change this page; ask its admin for access")
+    Kind::Forbidden.error("DocMost forbids this account to change the page; ask its admin for access")
 }
 
 impl Session {

@@ -32,7 +32,7 @@ pub fn of_message(status: u16, message: &str, has_key: bool) -> Error {
         ),
         401 => Kind::Unavailable
             .error("DocMost refused a fresh login's token; check that a proxy passes the Authorization header"),
-        403 => Kind::Forbidden.error("DocMost forbids our account this page or space; ask its admin for access"),
+        403 => Kind::Forbidden.error("DocMost forbids this account that page or space; ask its admin for access"),
         _ if is_missing_route(status, message) => {
             Kind::Unavailable.error("DocMost has no such route; DOCMOST_BASE_URL should be its address without /api")
         }
@@ -40,7 +40,7 @@ pub fn of_message(status: u16, message: &str, has_key: bool) -> Error {
             Kind::Unavailable.error("DocMost has no workspace yet; open it in a browser and finish its set-up")
         }
         404 if message.contains("Space") => Kind::NotFound
-            .error("`space_id`: no such space, or our account is not in it; `docmost_list_spaces` shows them"),
+            .error("`space_id`: no such space, or this account is not in it; `docmost_list_spaces` shows them"),
         404 if message.contains("Parent") => Kind::NotFound.error("`parent_page_id`: no such page in that space"),
         404 => Kind::NotFound
             .error("`page_id`: DocMost has no such page; take an id from `docmost_search` or `docmost_list_pages`"),

@@ -134,7 +134,8 @@ impl CalendarStore {
     /// A calendar that has never been read is read first, so that one new event does not pass for all of it.
     pub(super) async fn lock_for_writing(&self, feed: &Arc<Feed>) -> Result<Lock> {
         let lock = Lock::take(&self.db, TargetKind::Event.with_key(feed.id), self.bounds.timeout).await?;
-        let lock = lock.ok_or_else(|| Kind::Unavailable.error("the calendar is busy; try again in a moment"))?;
+        let busy = || format!("feed {:?} is busy, so the change was not made; try again in a moment", feed.name());
+        let lock = lock.ok_or_else(|| Kind::Unavailable.error(busy()))?;
         let state = self.states().await?.of(feed).cloned().unwrap_or_default();
         if state.imported.is_none() && !feed.is_kept_here() {
             self.fetch_and_store(feed, &lock.lease, &mut Session::default(), &state, now_millis()).await?;

@@ -243,8 +243,10 @@ impl CalendarView {
 /// A server's fault says only what went wrong, such as "cannot connect". Its caller also needs to know whose server that
 /// is, and what became of the write. An error that leaves the outcome open says so itself.
 fn naming_feed(error: Error, feed: &Feed) -> Error {
-    if error.kind != Kind::Upstream || error.may_have_happened {
-        return error;
-    }
-    Error { message: format!("feed {:?} did not take the change: {error}", feed.name()), ..error }
+    let message = match error.kind {
+        Kind::Upstream if error.may_have_happened => format!("feed {:?}: {error}", feed.name()),
+        Kind::Upstream => format!("feed {:?} did not take the change: {error}", feed.name()),
+        _ => return error,
+    };
+    Error { message, ..error }
 }
