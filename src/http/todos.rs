@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::route::Call;
-use crate::{error::Result, wiki::Saved};
+use crate::{error::Result, views::Ticked};
 
 /// Tick or untick a checkbox in the wiki. Its task follows, if it has one.
 #[derive(Deserialize, JsonSchema)]
@@ -13,6 +13,6 @@ pub struct Tick {
     done: bool,
 }
 
-pub async fn tick(call: Call, Tick { todo_id, done }: Tick) -> Result<Saved> {
+pub async fn tick(call: Call, Tick { todo_id, done }: Tick) -> Result<Ticked> {
     call.checkboxes().tick(&call.actor, &todo_id, done).await
 }

@@ -49,6 +49,15 @@ pub struct Todos {
     pub warnings: Vec<String>,
 }
 
+/// A page on which a box was ticked or unticked.
+#[derive(Serialize, JsonSchema)]
+pub struct Ticked {
+    /// Of the box as it was ticked. A colleague may have reworded it since it was listed.
+    text: String,
+    #[serde(flatten)]
+    page: Saved,
+}
+
 /// A page from whose boxes a call makes tasks.
 struct Source {
     page: BoxedPage,
@@ -247,12 +256,13 @@ impl<'a> Checkboxes<'a> {
     }
 
     /// Ticks or unticks one box, and has its task follow.
-    pub async fn tick(&self, actor: &Actor, todo_id: &str, is_ticked: bool) -> Result<Saved> {
+    pub async fn tick(&self, actor: &Actor, todo_id: &str, is_ticked: bool) -> Result<Ticked> {
         let (slug_id, key) = wiki::split_todo_id(todo_id)?;
         let wiki = self.views.wiki()?;
-        let page = wiki.saved_boxes(slug_id).await.map_err(blame_todo_id)?;
-        let saved = wiki.tick(actor, &page.page_id, &[(key.to_owned(), is_ticked)]).await?;
-        Ok(self.follow_page(saved).await)
+        let page = wiki.current_boxes(slug_id).await.map_err(blame_todo_id)?;
+        let checkbox = page.boxes.iter().find(|checkbox| checkbox.is_named(key)).ok_or_else(wiki::box_has_changed)?;
+        let saved = wiki.tick(actor, &page.page_id, &[(checkbox.key.clone(), is_ticked)]).await?;
+        Ok(Ticked { text: text::clip(&checkbox.text, TEXT_CHARS), page: self.follow_page(saved).await })
     }
 
     async fn follow(&self, page_id: &str, editor: Option<String>) -> Result<Followed> {

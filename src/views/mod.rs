@@ -13,7 +13,7 @@ mod wording;
 use std::sync::Arc;
 
 pub use audience::{Audience, Origin};
-pub use checkboxes::{Checkboxes, Todo, Todos};
+pub use checkboxes::{Checkboxes, Ticked, Todo, Todos};
 pub use history::History;
 pub use inbox::{Inbox, Shown};
 use jiff::tz::TimeZone;

@@ -180,8 +180,13 @@ impl Rewrite {
 
     /// What it does, in a few words.
     pub fn describe(&self) -> String {
-        let [before, after] = self.texts();
-        let content = self.content.as_ref().map(|_| text::diff::brief(&before, &after).unwrap_or("reformatted".into()));
+        let content = self.content.as_ref().map(|step| match doc::turned_boxes(&step.before, &step.after) {
+            Some(turned) => ticks_in_words(&turned),
+            None => {
+                let [before, after] = self.texts();
+                text::diff::brief(&before, &after).unwrap_or("reformatted".into())
+            }
+        });
         let title =
             self.title.as_ref().map(|step| format!("renamed from {} to {}", quote(&step.before), quote(&step.after)));
         content.into_iter().chain(title).collect::<Vec<_>>().join("; ")
@@ -201,6 +206,17 @@ impl Rewrite {
         let before = if doc::is_stored_form(doc, &after) { after.clone() } else { doc.clone() };
         self.content = Some(Transition { before, after });
     }
+}
+
+/// As a difference in text, every tick would read the same.
+fn ticks_in_words(turned: &[doc::Checkbox]) -> String {
+    const MOST_NAMED: usize = 3;
+    let tick = |it: &doc::Checkbox| format!("{} {}", if it.is_ticked { "ticked" } else { "unticked" }, quote(&it.text));
+    let mut parts: Vec<String> = turned.iter().take(MOST_NAMED).map(tick).collect();
+    if turned.len() > MOST_NAMED {
+        parts.push(format!("and {} more", turned.len() - MOST_NAMED));
+    }
+    parts.join(", ")
 }
 
 impl Inverse {

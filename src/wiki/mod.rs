@@ -43,7 +43,7 @@ pub use parts::{PART_BYTES, partial_version, whole_version};
 pub use read::{PageList, PageText, SpaceList};
 pub use readers::{Membership, Standing};
 pub use search::{Found, Search};
-pub use todos::{BoxFilter, BoxListing, BoxOwner, BoxedPage, split_todo_id};
+pub use todos::{BoxFilter, BoxListing, BoxOwner, BoxedPage, box_has_changed, split_todo_id};
 pub use trash::Trashed;
 pub use write::{Mode, Update};
 
@@ -255,14 +255,14 @@ impl Wiki {
         match wanted {
             Some(wanted) => spaces.into_iter().find(|space| is_it(space, wanted)).ok_or_else(|| {
                 Kind::NotFound.error(format!(
-                    "`{field}`: there is no space {}, or our account is not in it; it has: {slugs}",
+                    "`{field}`: there is no space {}, or this account is not in it; it has: {slugs}",
                     text::quote(wanted)
                 ))
             }),
             None if spaces.len() == 1 => Ok(spaces.remove(0)),
             None => Err(Error::field(
                 field,
-                format!("name a space, or set DOCMOST_DEFAULT_SPACE_ID; our account has: {slugs}"),
+                format!("name a space, or set DOCMOST_DEFAULT_SPACE_ID; this account has: {slugs}"),
             )),
         }
     }

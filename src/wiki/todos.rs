@@ -90,6 +90,10 @@ pub fn split_todo_id(todo_id: &str) -> Result<(&str, &str)> {
     todo_id.trim().split_once('.').ok_or_else(|| Error::field("todo_id", problem()))
 }
 
+pub fn box_has_changed() -> Error {
+    Kind::Conflict.error("the checkbox has been changed or deleted since it was read")
+}
+
 impl BoxFilter {
     fn takes(&self, checkbox: &Checkbox) -> bool {
         let is_theirs = match &self.owner {
@@ -220,8 +224,8 @@ impl Wiki {
             let page = self.current_page(page_id).await?;
             let (boxes, mut new) = (doc::checkboxes(&page.doc), page.doc.clone());
             for (key, is_ticked) in ticks {
-                let gone = || Kind::Conflict.error("the checkbox has been changed or deleted since it was read");
-                doc::set_tick(&mut new, boxes.iter().find(|it| it.is_named(key)).ok_or_else(gone)?, *is_ticked);
+                let checkbox = boxes.iter().find(|it| it.is_named(key)).ok_or_else(box_has_changed)?;
+                doc::set_tick(&mut new, checkbox, *is_ticked);
             }
             let rewrite = Rewrite { content: Transition::between(page.doc.clone(), new), ..Rewrite::default() };
             self.rewrite(actor, &lock, page, rewrite).await

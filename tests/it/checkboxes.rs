@@ -168,15 +168,26 @@ async fn ticking_by_id(team: Team) {
     let page = wiki.add("Kickoff", notes(&[open("a", "Call"), open("b", "Call"), open("c", "Pay")])).await;
     let listed = todos(&bo.api, &format!("page_id={page}")).await;
     ada.api.call("create_task", json!({ "todo_id": listed[0]["todo_id"], "private": false })).await.ok();
-    wiki.set(&page, notes(&[open("b", "Call"), open("a", "Call")])).await;
+    wiki.set(&page, notes(&[open("b", "Call"), open("a", "Call Di")])).await;
 
-    assert!(tick(&bo.api, &listed[0], true).await.ok()["change_id"].is_i64());
+    let dry_run = format!("/todos/{}?preview=true", listed[0]["todo_id"].as_str().unwrap());
+    bo.api.send("PATCH", &dry_run, json!({ "done": true })).await.refused(400, "this route has none");
+    assert_eq!(ticks(wiki, &page).await, [false, false]);
+
+    assert_eq!(tick(&bo.api, &listed[0], true).await.ok()["text"], "Call Di");
     assert_eq!(ticks(wiki, &page).await, [false, true]);
+    let logged = ada.api.get(&format!("/changes?target=page:{page}")).await.ok()["changes"][0].take();
+    assert_eq!(logged["summary"], r#"Updated page "Kickoff": ticked "Call Di""#);
     assert_eq!(task(&ada.api, 1).await["status"], "done");
     assert_eq!(tick(&bo.api, &listed[0], true).await.ok().get("change_id"), None);
     bo.api.call("undo", json!({})).await.ok();
     assert_eq!(ticks(wiki, &page).await, [false, false]);
     assert_eq!(task(&ada.api, 1).await["status"], "todo");
+
+    set_status(&ada.api, 1, "cancelled").await;
+    tick(&bo.api, &listed[0], true).await.ok();
+    bo.api.call("undo", json!({})).await.ok();
+    assert_eq!(task(&ada.api, 1).await["status"], "cancelled");
 
     let (hers, his) = tokio::join!(tick(&ada.api, &listed[0], true), tick(&bo.api, &listed[1], true));
     assert_ne!(hers.ok()["change_id"], his.ok()["change_id"]);
@@ -400,6 +411,35 @@ async fn another_item_that_is_written_over_a_box_does_not_get_its_task() {
     }
     ada.api.call("undo", json!({})).await.ok();
     assert_eq!(task_ids().await, [Some(1), Some(2), Some(3)]);
+}
+
+#[tokio::test]
+async fn boxes_that_read_the_same_keep_their_tasks_when_their_sections_change_places() {
+    let Team { wiki, ada, .. } = &Team::start().await;
+    for ids in [["a", "b"], ["", ""]] {
+        let mut content = vec![];
+        for (id, client) in ids.into_iter().zip(["Acme", "Globex"]) {
+            let mut section = notes(&[(id, "Send invoice", false, None)])["content"].take();
+            section[0]["content"][0]["text"] = json!(client);
+            content.extend(section.as_array().unwrap().clone());
+        }
+        let page = wiki.add("Clients", json!({ "type": "doc", "content": content })).await;
+        let acmes = todos(&ada.api, &format!("page_id={page}")).await[0].take();
+        let id = ada.api.call("create_task", json!({ "todo_id": acmes["todo_id"] })).await.ok()["id"].as_i64().unwrap();
+        let ticked = async || todos(&ada.api, &format!("page_id={page}&status=done")).await;
+
+        for other in ["Globex", "Initech"] {
+            let content = format!("## {other}\n\n- [ ] Send invoice\n\n## Acme\n\n- [ ] Send invoice");
+            let replace = json!({ "page_id": page, "mode": "replace", "content": content });
+            ada.api.call("docmost_update_page", replace).await.ok();
+            set_status(&ada.api, id, "done").await;
+            assert_eq!(each(&ticked().await, "section"), ["Acme"]);
+            set_status(&ada.api, id, "todo").await;
+        }
+        // An id from before the move may be refused, but never ticks the other box.
+        tick(&ada.api, &acmes, true).await;
+        assert!(each(&ticked().await, "section").iter().all(|section| *section == "Acme"));
+    }
 }
 
 #[tokio::test]

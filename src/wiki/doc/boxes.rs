@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Node, sections};
+use super::{Node, markdown, sections};
 use crate::text;
 
 /// A box without an id is taken for the same one if its text is this much alike.
@@ -18,7 +18,7 @@ const LEAST_TELLING_CHARS: usize = 4;
 pub struct Checkbox {
     /// No other on its page has it. It comes from the id of its paragraph, or without one it is `text_key`.
     pub key: String,
-    /// It comes from its text, and from its place among the boxes that read the same.
+    /// It comes from its text, and where other boxes read the same, from its `setting` and its place among those there.
     text_key: String,
     pub text: String,
     pub is_ticked: bool,
@@ -28,6 +28,9 @@ pub struct Checkbox {
     /// Its text without its mentions, since two items for one person are not alike for that.
     #[serde(skip)]
     wording: String,
+    /// Its section, and the list item or table row that it is in. That is how a reader tells two equal boxes apart.
+    #[serde(skip)]
+    setting: String,
     #[serde(skip)]
     path: Vec<usize>,
 }
@@ -38,7 +41,7 @@ pub struct Checkbox {
 pub struct Bearings {
     key: String,
     text_key: String,
-    /// The rest is only for a box without an id, as on a page that was imported.
+    /// The rest is only for a box without an id, as on a page that a script wrote.
     text: Option<String>,
     /// Hashes of the texts of the boxes before and after it.
     neighbours: [String; 2],
@@ -86,19 +89,33 @@ pub fn checkboxes(doc: &Node) -> Vec<Checkbox> {
         }
         collect(block, &mut vec![at], section.as_ref(), &mut boxes);
     }
-    let mut twins: HashMap<String, (usize, usize)> = HashMap::new();
-    for checkbox in &boxes {
-        twins.entry(checkbox.text.clone()).or_default().1 += 1;
-    }
-    let mut ids = HashSet::new();
+    let mut counts: HashMap<String, usize> = HashMap::new();
     for checkbox in &mut boxes {
-        let (place, count) = twins.entry(checkbox.text.clone()).or_default();
+        *counts.entry(checkbox.text.clone()).or_default() += 1;
+        checkbox.setting = setting_of(doc, checkbox);
+    }
+    let (mut ids, mut places) = (HashSet::new(), HashMap::<String, usize>::new());
+    for checkbox in &mut boxes {
+        let count = counts[&checkbox.text];
+        let name = if count == 1 { checkbox.text.clone() } else { format!("{}\n{}", checkbox.text, checkbox.setting) };
+        let place = places.entry(name.clone()).or_default();
         *place += 1;
-        checkbox.text_key = hash(&format!("{place} of {count}: {}", checkbox.text));
+        checkbox.text_key = hash(&format!("{place} of {count}: {name}"));
         let has_its_own_id = !checkbox.key.is_empty() && ids.insert(checkbox.key.clone());
         checkbox.key = if has_its_own_id { hash(&checkbox.key) } else { checkbox.text_key.clone() };
     }
     boxes
+}
+
+fn setting_of(doc: &Node, checkbox: &Checkbox) -> String {
+    let (mut node, mut setting) = (doc, checkbox.section.clone().unwrap_or_default());
+    for at in &checkbox.path {
+        if ["listItem", "taskItem", "tableRow"].iter().any(|kind| node.is(kind)) {
+            setting += &format!("\n{}", node.content[0].plain_text());
+        }
+        node = &node.content[*at];
+    }
+    setting
 }
 
 /// Each box gets the id of its paragraph for a key, or none.
@@ -119,6 +136,7 @@ fn collect(node: &Node, path: &mut Vec<usize>, section: Option<&String>, boxes: 
             section: section.cloned(),
             mentions,
             wording: line.content.iter().filter_map(|part| part.text.as_deref()).collect(),
+            setting: String::new(),
             path: path.clone(),
         });
     }
@@ -141,16 +159,31 @@ fn item_of<'a>(doc: &'a mut Node, checkbox: &Checkbox) -> &'a mut Node {
     checkbox.path.iter().fold(doc, |node, at| &mut node.content[*at])
 }
 
-/// A block that is written over another takes its id. This takes it away again from each box of `new` that is another
-/// item altogether, which would else have the old one's task.
+/// The boxes of `new` that were ticked or unticked, if nothing else differs from `old`.
+pub fn turned_boxes(old: &Node, new: &Node) -> Option<Vec<Checkbox>> {
+    let (mut ticked, mut turned) = (old.clone(), vec![]);
+    for (earlier, checkbox) in checkboxes(old).iter().zip(checkboxes(new)) {
+        if earlier.is_ticked != checkbox.is_ticked {
+            set_tick(&mut ticked, earlier, checkbox.is_ticked);
+            turned.push(checkbox);
+        }
+    }
+    (!turned.is_empty() && markdown(&ticked.content) == markdown(&new.content)).then_some(turned)
+}
+
+/// A block that is written over another takes its id. This takes it away again from each box of `new` that would else
+/// have the wrong task: one that is another item altogether, or that reads the same as one that has changed places.
 pub(super) fn part_from_replaced(old: &Node, new: &mut Node) {
-    let wordings: HashMap<String, String> = checkboxes(old).into_iter().map(|it| (it.key, it.wording)).collect();
-    for checkbox in checkboxes(new) {
-        let is_another_item = |earlier: &String| {
-            !are_related(earlier, &checkbox.wording) && !differ_in_one_word(earlier, &checkbox.wording)
-        };
-        if wordings.get(&checkbox.key).is_some_and(is_another_item)
-            && let Some(attrs) = &mut item_of(new, &checkbox).content[0].attrs
+    let (old_boxes, new_boxes) = (checkboxes(old), checkboxes(new));
+    let by_key: HashMap<&str, &Checkbox> = old_boxes.iter().map(|it| (it.key.as_str(), it)).collect();
+    let standing: HashSet<(&str, &str)> = new_boxes.iter().map(|it| (it.text.as_str(), it.setting.as_str())).collect();
+    for checkbox in &new_boxes {
+        let Some(earlier) = by_key.get(checkbox.key.as_str()) else { continue };
+        let is_another_item = !are_related(&earlier.wording, &checkbox.wording)
+            && !differ_in_one_word(&earlier.wording, &checkbox.wording);
+        let is_its_twin = earlier.setting != checkbox.setting && standing.contains(&(&earlier.text, &earlier.setting));
+        if (is_another_item || is_its_twin)
+            && let Some(attrs) = &mut item_of(new, checkbox).content[0].attrs
         {
             attrs.remove("id");
         }

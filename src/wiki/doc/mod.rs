@@ -27,7 +27,7 @@ mod tests;
 mod text;
 mod words;
 
-pub use boxes::{Bearings, Checkbox, checkboxes, locate, set_tick};
+pub use boxes::{Bearings, Checkbox, checkboxes, locate, set_tick, turned_boxes};
 pub use connect::{Links, connect};
 pub use edit::{Addition, Upload, add, new_comment, new_page, replace, with_file};
 pub use effects::side_effects;
