@@ -48,7 +48,7 @@ const SHORTCUTS = [
   ["F", "Find a time"],
   ["Shift + arrows", "Move the event in focus. Enter saves, and Escape cancels."],
   ["Delete", "Delete the event in focus"],
-  ["↑ ↓, Space", "Go through tasks, and tick one"],
+  ["↑ ↓, Space", "Go through tasks and checkboxes, and tick one"],
 ];
 
 const BRAND = html`<span class="brand"><img src="assets/icon.svg" alt="" width="26" height="26" />Almanac</span>`;

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 
-import { HOSTILE, almanac, becomes, isInSight, onScreens } from "./page.js";
+import { HOSTILE, almanac, becomes, holdBack, isInSight, onScreens } from "./page.js";
 
 const titles = (page) => page.locator(".task .title").allTextContents();
 const opener = (page, title) => page.locator(".task .opener", { hasText: title });
@@ -121,6 +121,35 @@ onScreens("a tick that fails says so, and is taken back", async (t, { open }) =>
   await field("Done: One").click();
   await see("Too many requests. Try again in 1 second.");
   await becomes(() => field("Done: One").isChecked(), false);
+});
+
+onScreens("a tick that fails gets the focus back, and the next one's success does not hide it", async (t, { open }) => {
+  const { page, see, field, focused } = await withTasks(t, open, "One", "Two");
+  const { fail } = await holdBack(page, "**/api/v1/tasks/1");
+  await field("Done: One").press("Space");
+  await focused(/Two/);
+  await fail();
+  await focused(/One/);
+  const { release } = await holdBack(page, "**/api/v1/tasks/2");
+  await page.keyboard.press("Space");
+  await page.keyboard.press("Space");
+  await fail();
+  await becomes(() => field("Done: One").isChecked(), false);
+  await release();
+  await becomes(() => titles(page), ["One"]);
+  await see("“One”: Almanac cannot be reached");
+});
+
+onScreens("the toast and its Undo are those of the last tick, whichever is answered last", async (t, { open }) => {
+  const { page, see, field, press } = await withTasks(t, open, "One", "Two", "Three");
+  const { release } = await holdBack(page, "**/api/v1/tasks/1");
+  await field("Done: One").press("Space");
+  await field("Done: Two").press("Space");
+  await see("Completed “Two”");
+  await release();
+  await becomes(() => titles(page), ["Three"]);
+  await press("Undo");
+  await becomes(() => titles(page), ["Two", "Three"]);
 });
 
 onScreens("the search and the filters are in the address, and an emptied area can be left", async (t, { open, isPhone }) => {

@@ -93,6 +93,8 @@ onScreens("a person's checkbox is ticked by keyboard, after a request that faile
   await box.press("Space");
   await gone("Your checkboxes in the wiki");
   await becomes(isTicked, true);
+  await see("Ticked “Unsaved: Order badges @Ada”");
+  await see("Somebody has reworded it");
   await press("Undo");
   await becomes(isTicked, false);
   await becomes(() => field("Tick: Unsaved: Order badges @Ada").isChecked(), false);

@@ -17,14 +17,16 @@ async function makeTask(todo) {
   notify(`Added “${saved.title}”`, saved);
 }
 
-/** @param {Todo} todo */
+/** @param {Todo} todo @returns {Promise<import("./ticking.js").Done>} */
 async function finish(todo) {
-  notify(`Ticked “${todo.text}”`, await write("PATCH", `todos/${encodeURIComponent(todo.todo_id)}`, { done: true }));
+  const saved = await write("PATCH", `todos/${encodeURIComponent(todo.todo_id)}`, { done: true });
+  const reworded = saved.text === todo.text ? [] : ["Somebody has reworded it since it was listed here"];
+  return [`Ticked “${saved.text}”`, { ...saved, warnings: [...reworded, ...(saved.warnings ?? [])] }];
 }
 
 /** @param {{todo: Todo}} props */
 function BoxRow({ todo }) {
-  const { isSaving, tick } = useTick(todo, finish);
+  const { isSaving, tick } = useTick(todo, todo.text, finish);
   return html`
     <li class=${classes("task box", { closed: isSaving })}>
       <input type="checkbox" checked=${isSaving} disabled=${!can("docmost_update_page")} aria-label=${`Tick: ${todo.text}`} onClick=${tick} />

@@ -21,11 +21,11 @@ function isTicked(task) {
   return task.status === "done" || task.last_done === today.value;
 }
 
-/** @param {Task} task */
+/** @param {Task} task @returns {Promise<import("./ticking.js").Done>} */
 async function toggle(task) {
   const saved = await write("PATCH", `tasks/${task.id}`, { status: task.status === "done" ? "todo" : "done" });
   const next = saved.repeat && saved.due ? `. Next: ${nearLabel(saved.due)}` : "";
-  notify(`${task.status === "done" ? "Reopened" : "Completed"} “${task.title}”${next}`, saved);
+  return [`${task.status === "done" ? "Reopened" : "Completed"} “${task.title}”${next}`, saved];
 }
 
 /** @param {Task} task */
@@ -46,7 +46,7 @@ function facts(task) {
 
 /** @param {{task: Task}} props */
 export function TaskRow({ task }) {
-  const { content, isSaving, tick } = useTick(task, toggle);
+  const { content, isSaving, tick } = useTick(task, task.title, toggle);
   const onClick = (/** @type {MouseEvent} */ click) => {
     if (!task.repeat || !isTicked(task)) return tick(click);
     click.preventDefault();

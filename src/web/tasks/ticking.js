@@ -3,7 +3,8 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 import { focusOn, isRepeatClick } from "../lib/input.js";
-import { notifyFailure } from "../ui/toasts.js";
+import { reason } from "../lib/words.js";
+import { notify, notifyFailure } from "../ui/toasts.js";
 
 /** The checkboxes before and after this one. @param {Element} box */
 function neighboursOf(box) {
@@ -21,13 +22,41 @@ export function walk(press) {
   neighboursOf(box)[direction]?.focus();
 }
 
+/** @typedef {[text: string, result: Written]} Done What to tell of a tick that was saved. */
+
+/** The ticks since the last moment at which none was on its way. Their answers come in any order, and share one toast. */
+const burst = { sent: 0, waiting: 0, failures: /** @type {string[]} */ ([]) };
+
+/**
+ * Tells of every failure, or if there is none, of the tick that was pressed last. Gives whether this one was saved.
+ * @param {string} name
+ * @param {Promise<Done>} saving
+ */
+async function report(name, saving) {
+  if (burst.waiting === 0) burst.failures = [];
+  burst.waiting += 1;
+  const number = ++burst.sent;
+  try {
+    const done = await saving;
+    if (number === burst.sent && burst.failures.length === 0) notify(...done);
+    return true;
+  } catch (error) {
+    burst.failures.push(`“${name}”: ${reason(error)}`);
+    notifyFailure(burst.failures.join(" "));
+    return false;
+  } finally {
+    burst.waiting -= 1;
+  }
+}
+
 /**
  * A tick shows at once, as `isSaving`, and until the list has been read again after it was saved.
  * @template T
  * @param {T} thing As the server last gave it.
- * @param {(thing: T) => Promise<void>} save
+ * @param {string} name
+ * @param {(thing: T) => Promise<Done>} save
  */
-export function useTick(thing, save) {
+export function useTick(thing, name, save) {
   // Each answer from the server is a new object, so two are compared by their content.
   const content = JSON.stringify(thing);
   const [tickOf, setTickOf] = useState("");
@@ -39,18 +68,18 @@ export function useTick(thing, save) {
 
   async function tick(/** @type {MouseEvent} */ click) {
     if (isRepeatClick(click) || isSaving) return click.preventDefault();
-    const [before, after] = neighboursOf(/** @type {Element} */ (click.currentTarget));
+    const box = /** @type {HTMLElement} */ (click.currentTarget);
+    const [before, after] = neighboursOf(box);
     if (after ?? before) (after ?? before).focus({ preventScroll: click.detail > 0 });
     else focusOn("main");
+    const movedTo = document.activeElement;
     setTickOf(content);
     isSaved.current = false;
-    try {
-      await save(thing);
-      isSaved.current = true;
-    } catch (error) {
-      notifyFailure(error);
-      setTickOf("");
-    }
+    isSaved.current = await report(name, save(thing));
+    if (isSaved.current) return;
+    setTickOf("");
+    // Pressing Space to try again would else tick the neighbour.
+    if (document.activeElement === movedTo) box.focus({ preventScroll: true });
   }
   return { content, isSaving, tick };
 }
