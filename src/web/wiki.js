@@ -79,7 +79,7 @@ function Versions({ id }) {
   const versions = useList(`pages/${id}/versions`, {}, { field: "changes", step: 1, topics: ["changes"] });
   const version = (/** @type {Page} */ page) => html`
     <small>${byline(page)}${page.created && " · the first version that was kept"}</small>
-    ${page.renamed_from && html`<p>Renamed from “${page.renamed_from}” to “${page.title}”</p>`}
+    ${page.renamed_from && html`<p>Renamed from “${page.renamed_from}” to “${page.title}”. DocMost does not record by whom.</p>`}
     ${page.rows && html`<${Diff} rows=${page.rows} />`}
     ${!page.rows && !page.renamed_from && html`<p class="muted">No change to its text is on record.</p>`}
   `;

@@ -99,7 +99,10 @@ onScreens("a webhook's secret is shown even if its form was closed while it was 
   await press("Add a channel");
   await field("Send by").selectOption("webhook");
   await field("Address").pressSequentially(`${server.url}/hook`);
-  const { release } = await holdBack(page, "**/me/channels");
+  const { fail, release } = await holdBack(page, "**/me/channels");
+  await press("Save");
+  await fail();
+  await see("remove it and add it again");
   await press("Save");
   await see("Saving…");
   await page.keyboard.press("Escape");
@@ -109,6 +112,16 @@ onScreens("a webhook's secret is shown even if its form was closed while it was 
   await see("whsec_");
   await page.keyboard.press("Escape");
   await gone("whsec_");
+
+  await press("Add a channel");
+  await field("Address").pressSequentially(`${server.url}/topic`);
+  const second = await holdBack(page, "**/me/channels");
+  await press("Save");
+  await see("Saving…");
+  await page.keyboard.press("Escape");
+  await see("Close while it is being saved?");
+  await second.release();
+  await gone("Close while it is being saved?");
 });
 
 onScreens("a tab that is not in front raises a browser notification", async (t, { open }) => {

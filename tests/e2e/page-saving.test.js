@@ -38,7 +38,10 @@ onScreens("a move by keyboard across the clock change saves what it asked about"
   await chip(page, /Night shift/).focus();
   await page.keyboard.press("Shift+ArrowRight");
   await see("Move to Sat 27 Mar, 22:00 CET – Sun 28 Mar, 07:00 CEST?");
+  const { release } = await holdBack(page, "**/events/*");
   await page.keyboard.press("Enter");
+  await see("Moving to Sat 27 Mar");
+  await release();
   await becomes(() => spans(api), ["2027-03-27T22:00:00+01:00 2027-03-28T07:00:00+02:00"]);
 });
 

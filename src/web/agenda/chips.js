@@ -121,7 +121,8 @@ export function GhostChip({ day, isTimed, inMonth }) {
 /** Says where a move by keyboard has got to, which may be off the screen. */
 export function MoveStatus() {
   const moving = useStore(ghost);
-  const words = moving?.byKeyboard && `Move to ${spanLabel(moving.event)}? Enter saves, and Escape cancels.`;
+  const span = moving?.byKeyboard && spanLabel(moving.event);
+  const words = span && (moving.isSaving ? `Moving to ${span}…` : `Move to ${span}? Enter saves, and Escape cancels.`);
   return html`<p class="move-status" role="status">${words}</p>`;
 }
 

@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 
-import { write } from "../lib/api.js";
+import { Problem, write } from "../lib/api.js";
 import { html } from "../lib/html.js";
 import { useGet } from "../lib/load.js";
 import { me } from "../lib/session.js";
@@ -49,13 +49,18 @@ function Editor({ channel, canMail, onClose }) {
   const done = useLateClose(onClose);
   const [way, example] = WAYS[fields.kind];
 
+  /** The secret was in the answer, so sending the form again would not help. @param {unknown} error */
+  function explain(error) {
+    if (fields.kind !== "webhook" || !(error instanceof Problem) || error.code !== "unanswered") throw error;
+    throw new Error("Almanac did not answer. If the channel is listed all the same, remove it and add it again, to get its secret.");
+  }
   async function save() {
     const { name, kind, url, kinds, quiet_start, quiet_end } = fields;
     const wishes = { kinds, ...(quiet_start || quiet_end ? { quiet_start, quiet_end } : { quiet: false }) };
     if (kinds.length === 0) throw new Error("Choose at least one kind to send.");
     const saved = channel
       ? await write("PATCH", pathOf(name), wishes)
-      : await write("POST", "me/channels", { name: name || way, kind, url: kind === "mail" ? undefined : url, ...wishes });
+      : await write("POST", "me/channels", { name: name || way, kind, url: kind === "mail" ? undefined : url, ...wishes }).catch(explain);
     done();
     if (saved.secret) newSecret.set(saved.secret);
   }

@@ -41,8 +41,14 @@ export function Dialog({ title, onClose, hasEdits, catchesBack, children }) {
     // Closing it before it is removed gives the focus back to what opened it.
     return () => dialog?.close();
   }, []);
+  // A dialog that closes by itself, as once it is saved, takes its question about closing with it.
+  const ownQuestion = useRef(/** @type {Question | null} */ (null));
+  useLayoutEffect(() => () => void (question.value === ownQuestion.current && question.value?.answer()), []);
   const dismiss = async () => {
-    if (!hasEdits || (await mayDropEdits(Boolean(element.current?.querySelector("form[aria-busy=true]"))))) onClose?.();
+    if (!hasEdits) return onClose?.();
+    const answer = mayDropEdits(Boolean(element.current?.querySelector("form[aria-busy=true]")));
+    ownQuestion.current = question.value;
+    if (await answer) onClose?.();
   };
   const latestDismiss = useRef(dismiss);
   latestDismiss.current = dismiss;
