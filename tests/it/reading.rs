@@ -64,6 +64,7 @@ async fn a_read_token_leaves_the_database_as_it_was_on_every_route() {
         "page_id": wiki.add("Plan", paragraph("Text")).await, "attachment_id": uuid::Uuid::new_v4().to_string(),
         "tool": "undo", "name": "calendar", "url": url, "feed": "almanac", "title": "Changed", "start": "2027-01-06",
         "tasks": [{ "title": "New" }], "content": "New", "api_key": account.token, "approve": true, "query": "keep",
+        "todo_id": "plan.box", "done": true,
     });
 
     let stored = async || {
