@@ -161,14 +161,17 @@ fn item_of<'a>(doc: &'a mut Node, checkbox: &Checkbox) -> &'a mut Node {
 
 /// The boxes of `new` that were ticked or unticked, if nothing else differs from `old`.
 pub fn turned_boxes(old: &Node, new: &Node) -> Option<Vec<Checkbox>> {
-    let (mut ticked, mut turned) = (old.clone(), vec![]);
-    for (earlier, checkbox) in checkboxes(old).iter().zip(checkboxes(new)) {
-        if earlier.is_ticked != checkbox.is_ticked {
-            set_tick(&mut ticked, earlier, checkbox.is_ticked);
-            turned.push(checkbox);
-        }
+    let pairs = checkboxes(old).into_iter().zip(checkboxes(new));
+    let (earlier, turned): (Vec<Checkbox>, Vec<Checkbox>) =
+        pairs.filter(|(was, is)| was.is_ticked != is.is_ticked).unzip();
+    if turned.is_empty() {
+        return None;
     }
-    (!turned.is_empty() && markdown(&ticked.content) == markdown(&new.content)).then_some(turned)
+    let mut ticked = old.clone();
+    for checkbox in &earlier {
+        set_tick(&mut ticked, checkbox, !checkbox.is_ticked);
+    }
+    (markdown(&ticked.content) == markdown(&new.content)).then_some(turned)
 }
 
 /// A block that is written over another takes its id. This takes it away again from each box of `new` that would else
