@@ -220,8 +220,7 @@ impl<'a> Round<'a> {
     }
 
     fn may_use(&self, tool: &str) -> bool {
-        let switches = &self.services.config.tools;
-        !switches.read_only && switches.disabled.iter().all(|name| name != tool)
+        self.services.config.tools.may_write_as(tool)
     }
 
     /// Turns boxes over as the caller `by`, and gives warnings. `places` has the number of each one's task, and its own place.

@@ -378,6 +378,17 @@ pub struct Tools {
     pub disabled: Vec<String>,
 }
 
+impl Tools {
+    pub fn is_on(&self, tool: &str) -> bool {
+        self.disabled.iter().all(|name| name != tool)
+    }
+
+    /// For a write that is made without calling `tool`, and that does what it does.
+    pub fn may_write_as(&self, tool: &str) -> bool {
+        !self.read_only && self.is_on(tool)
+    }
+}
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Audit {

@@ -62,7 +62,7 @@ async fn answer(app: &App, fields: &Form) -> Result<()> {
     let Services { calendars, config, .. } = app.services();
     let opened = calendars.open_link(secret(fields), true).await?;
     app.throttle.requests.count(&format!("guest:{}", opened.email()))?;
-    if config.tools.read_only || config.tools.disabled.iter().any(|tool| tool == "update_event") {
+    if !config.tools.may_write_as("update_event") {
         return Err(Kind::Forbidden.error("this server takes no answers now; write to the organizer"));
     }
     let chosen = CHOICES.iter().find(|(answer, _)| fields.get("response") == Some(answer.name()));

@@ -64,13 +64,9 @@ impl Record {
         Ok(())
     }
 
-    fn is_open_to_email(&self, email: &str) -> bool {
-        self.audience().is_none_or(|emails| emails.contains(&email))
-    }
-
     /// A warning for each of the people with these emails who cannot see a comment on it.
     pub(super) fn shuts_out(&self, mentions: &[String]) -> Vec<String> {
-        let outsiders = mentions.iter().filter(|email| !self.is_open_to_email(email));
+        let outsiders = mentions.iter().filter(|email| !self.is_open_to_email(Some(email)));
         outsiders.map(|email| format!("{email} cannot see this private task, and so is not told")).collect()
     }
 
@@ -82,7 +78,7 @@ impl Record {
         let followers = writers.chain(self.creator_email()).chain(self.assignee.as_deref());
         let mut told: BTreeMap<&str, bool> = followers.map(|email| (email, false)).collect();
         told.extend(mentions.iter().map(|email| (email.as_str(), true)));
-        told.retain(|email, _| self.is_open_to_email(email) && people::email_of(&comment.by) != Some(email));
+        told.retain(|email, _| self.is_open_to_email(Some(email)) && people::email_of(&comment.by) != Some(email));
         let item = |(email, is_mention): (&str, bool)| {
             NewItem::new(&people::caller_name(email), Matter::TaskComment { task: id, at: comment.at, is_mention })
         };

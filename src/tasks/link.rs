@@ -92,13 +92,18 @@ pub(super) async fn follow_soon(tx: &mut Tx, page_id: &str) -> Result<()> {
 }
 
 impl Record {
-    /// Notes that the box is to follow, if the caller `by` has just changed the task's status.
-    pub(super) fn wish_tick(&mut self, before: &Self, by: &str) {
-        let Some(link) = &mut self.checkbox else { return };
-        let is_ticked = (self.status != Status::Cancelled).then_some(self.status == Status::Done);
-        if before.status != Status::Done {
+    /// Keeps the status that it had `before`, for the day on which its box is unticked.
+    pub(super) fn remember_status(&mut self, before: &Self) {
+        if let Some(link) = self.checkbox.as_mut().filter(|_| before.status != Status::Done) {
             link.earlier_status = before.status;
         }
+    }
+
+    /// Notes that the box is to follow, if the caller `by` has just changed the task's status.
+    pub(super) fn wish_tick(&mut self, before: &Self, by: &str) {
+        self.remember_status(before);
+        let Some(link) = &mut self.checkbox else { return };
+        let is_ticked = (self.status != Status::Cancelled).then_some(self.status == Status::Done);
         if self.status != before.status {
             let at = now_millis().max(link.wish.as_ref().map_or(0, |earlier| earlier.at + 1));
             (link.wish, link.note) = (Some(Wish { is_ticked, by: by.to_owned(), at }), None);

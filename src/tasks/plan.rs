@@ -81,9 +81,7 @@ impl Tasks {
                 }
                 after.touch();
                 after.set_status(if is_ticked { Status::Done } else { seen.earlier_status });
-                if let Some(link) = after.checkbox.as_mut().filter(|_| before.status != Status::Done) {
-                    link.earlier_status = before.status;
-                }
+                after.remember_status(&before);
                 TaskChange { id: Some(id), before: Some(before), after: Some(after), ..TaskChange::default() }
             }
         };

@@ -238,7 +238,12 @@ impl Record {
     }
 
     pub fn is_open_to(&self, viewer: &Viewer) -> bool {
-        self.audience().is_none_or(|emails| viewer.email().is_some_and(|email| emails.contains(&email)))
+        self.is_open_to_email(viewer.email())
+    }
+
+    /// `None` stands for a service.
+    pub(super) fn is_open_to_email(&self, email: Option<&str>) -> bool {
+        self.audience().is_none_or(|emails| email.is_some_and(|email| emails.contains(&email)))
     }
 
     /// Checks the viewer's edit of `earlier` against the rights that they had before it.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{fold, is_word_part};
+use super::{fold, is_spaced_word_part, is_word_part};
 
 pub struct Member {
     pub id: String,
@@ -47,7 +47,7 @@ fn named_by<'a>(text: &str, members: &'a [Member]) -> Option<(usize, Vec<&'a Mem
         let goes_on = match rest.next() {
             Some('.' | '-' | '_' | '/' | '@') => rest.next().is_some_and(is_word_part),
             // Scripts without spaces go on right after a name.
-            next => next.is_some_and(|c| is_word_part(c) && c < '\u{e00}'),
+            next => next.is_some_and(is_spaced_word_part),
         };
         (!handle.is_empty() && !goes_on && fold(written) == fold(handle)).then_some(length)
     };

@@ -41,6 +41,11 @@ pub fn is_word_part(c: char) -> bool {
     c.is_alphanumeric() || unicode_normalization::char::is_combining_mark(c)
 }
 
+/// The same, in a script that puts spaces between its words.
+pub fn is_spaced_word_part(c: char) -> bool {
+    is_word_part(c) && c < '\u{e00}'
+}
+
 /// At most `limit` characters, ending in an ellipsis when cut.
 pub fn clip(text: &str, limit: usize) -> String {
     if text.len() <= limit || text.chars().nth(limit).is_none() {

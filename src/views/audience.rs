@@ -241,7 +241,7 @@ impl Audience {
         let Membership::Users(users) = wiki.membership(space_id).await? else { return Ok(Circle::Wiki) };
         let people = self.views.directory().await?;
         let email = |user: &User| {
-            let linked = people.all().iter().find(|it| it.wiki_account.as_ref().is_some_and(|(id, _)| *id == user.id));
+            let linked = people.with_wiki_account(&user.id);
             linked.map_or_else(|| user.email.to_lowercase(), |person| person.email.clone())
         };
         let emails: BTreeSet<String> = users.iter().map(email).collect();

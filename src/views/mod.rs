@@ -84,7 +84,7 @@ impl Views {
 
     /// Whether a result may carry what another tool gives, which it may not when that tool is turned off.
     pub fn may_show(&self, tool: &str) -> bool {
-        self.services.config.tools.disabled.iter().all(|name| name != tool)
+        self.services.config.tools.is_on(tool)
     }
 
     /// Whether the server has a wiki at all.

@@ -39,8 +39,12 @@ fn choice<T: Copy>(cell: &str, choices: &[(T, &str)]) -> Option<T> {
     choices.iter().find(|(_, names)| names.split('|').any(|name| name == word)).map(|(value, _)| *value)
 }
 
+fn is_held_up(cell: &str) -> bool {
+    choice(cell, &[((), HELD_UP)]).is_some()
+}
+
 pub fn is_a_status(cell: &str) -> bool {
-    choice(cell, &STATUSES).is_some() || choice(cell, &[((), HELD_UP)]).is_some()
+    choice(cell, &STATUSES).is_some() || is_held_up(cell)
 }
 
 fn yes_or_no(cell: &str) -> Option<bool> {
@@ -109,7 +113,7 @@ impl Sheet {
 
     fn status(&self, row: &Row, notes: &mut Vec<String>) -> Result<Status, String> {
         let Some(cell) = self.value(row, Meaning::Status) else { return Ok(Status::Todo) };
-        if choice(cell, &[((), HELD_UP)]).is_some() {
+        if is_held_up(cell) {
             notes.push(format!("Status: {cell}"));
             return Ok(Status::Todo);
         }

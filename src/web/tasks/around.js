@@ -1,7 +1,7 @@
 // What goes with one task: its subtasks, its blocks of time and its comments.
 
 import { write } from "../lib/api.js";
-import { whenLabel } from "../lib/dates.js";
+import { dayOf, whenLabel } from "../lib/dates.js";
 import { html } from "../lib/html.js";
 import { nameOf } from "../lib/people.js";
 import { here } from "../lib/route.js";
@@ -58,7 +58,7 @@ function Blocks({ task }) {
   if (!task.blocks && !can("create_event")) return null;
   const send = (/** @type {string} */ start) => write("POST", "events", { title: task.title, start, task_id: task.id });
   const block = (/** @type {{start: string, when: string}} */ { start, when }) =>
-    html`<li><a href=${`#agenda/day/${start.slice(0, 10)}`}>${when}</a></li>`;
+    html`<li><a href=${`#agenda/day/${dayOf(start)}`}>${when}</a></li>`;
   return html`
     <section>
       <h3>Time for it</h3>

@@ -8,7 +8,7 @@ use std::{
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
 use super::runs::Unit;
-use crate::text::is_word_part;
+use crate::text::is_spaced_word_part;
 
 /// Two long texts that share little take long to compare. After this, the rest of them counts as replaced.
 pub const PATIENCE: Duration = Duration::from_secs(1);
@@ -21,8 +21,7 @@ pub struct Hunk {
 
 /// Scripts without spaces have no words that we could tell, so each of their characters is one.
 fn words<'a>(units: &'a [Unit<'a>]) -> Vec<&'a [Unit<'a>]> {
-    let is_in_a_word = |unit: &Unit<'_>| is_word_part(unit.c) && unit.c < '\u{e00}';
-    units.chunk_by(|a, b| is_in_a_word(a) && is_in_a_word(b)).collect()
+    units.chunk_by(|a, b| is_spaced_word_part(a.c) && is_spaced_word_part(b.c)).collect()
 }
 
 fn spelling(word: &[Unit<'_>]) -> String {
